@@ -1,0 +1,3 @@
+from promptopus.cli import main
+
+main()

@@ -1,0 +1,47 @@
+"""The command line: the only package that prints or exits."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from promptopus.cli.console import print_mistakes
+from promptopus.errors import ConfigError
+from promptopus.report.outcome import Exit
+from promptopus.version import __version__
+
+app = typer.Typer(
+    help="Test prompts and LLM applications on every pull request.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", "-V", callback=_print_version, help="Print the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app()
+    except ConfigError as error:
+        print_mistakes(error)
+        sys.exit(Exit.MISTAKE)

@@ -1,0 +1,48 @@
+"""The words for a run's verdict and spend, shared by terminal, comment and page."""
+
+from promptopus.render.metrics import format_value
+from promptopus.report.outcome import why_not_evaluated
+from promptopus.report.types import Report, VerdictName
+from promptopus.text import plural
+
+VERDICTS: dict[VerdictName, str] = {
+    "regression": "Regression",
+    "no-regression": "No regression found",
+    "improved": "Improved",
+    "no-baseline": "No baseline: nothing was compared",
+    "could-not-evaluate": "Could not evaluate",
+}
+RULE_FAILED = "Gate failed"
+NOT_GATED = "Completed, with no gate"
+
+
+def headline(report: Report) -> str:
+    """Holds none of the user's or the model's text."""
+    if why_not_evaluated(report):
+        return VERDICTS["could-not-evaluate"]
+    if "gate" not in report:
+        return NOT_GATED
+    gate = report["gate"]
+    if gate["outcome"] == "failed" and gate["verdict"] != "regression":
+        return RULE_FAILED
+    return VERDICTS[gate["verdict"]]
+
+
+def reasons(report: Report) -> list[str]:
+    """Why the run did not pass. These name cases and columns, so they are untrusted text."""
+    if "gate" in report:
+        return report["gate"]["reasons"]
+    return [reason] if (reason := why_not_evaluated(report)) else []
+
+
+def spend_line(report: Report) -> str | None:
+    if "spend" not in report["meta"]:
+        return None
+    spend = report["meta"]["spend"]
+    spent, saved = spend["spentUsd"], spend["savedUsd"]
+    line = f"{plural(spend['calls'], 'call')}, "
+    line += "cost unknown" if spent is None else f"{format_value(spent, 'usd')} spent"
+    if spend["cachedCalls"]:
+        line += f"; {spend['cachedCalls']:,} more from the cache"
+        line += f", {format_value(saved, 'usd')} saved" if saved else ""
+    return line

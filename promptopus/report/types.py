@@ -1,0 +1,301 @@
+"""The report format. `report.schema.json` is generated from these types.
+
+Fields that the TypeScript original does not write are NotRequired, so that its reports open.
+"""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+from promptopus.contracts import Family
+
+FORMAT_VERSION = 1
+
+VerdictName = Literal[
+    "regression", "no-regression", "improved", "no-baseline", "could-not-evaluate"
+]
+
+
+class Message(TypedDict):
+    role: str
+    content: str
+
+
+class StoredRequest(TypedDict):
+    """What a case asked. `setup` is a key of the report's `setups`."""
+
+    prompt: NotRequired[str]  # absent when it is the case's prompt
+    history: NotRequired[list[Message]]
+    setup: str
+
+
+class CaseRecord(TypedDict):
+    """A case, filled in. `graders` is a key of the report's `graderSets`."""
+
+    id: str
+    prompt: str
+    description: NotRequired[str]
+    source: NotRequired[str]
+    reference: NotRequired[str]
+    vars: NotRequired[dict[str, Any]]
+    tags: NotRequired[list[str]]
+    critical: NotRequired[bool]
+    requests: NotRequired[dict[str, StoredRequest]]  # by variant; "" without variants
+    graders: NotRequired[str]
+    hash: NotRequired[str]
+    file: NotRequired[str]
+    line: NotRequired[int]
+
+
+class ToolCallRecord(TypedDict):
+    name: str
+    arguments: Any
+
+
+class Output(TypedDict):
+    """An answer. Unknown tokens and costs are null, never zero."""
+
+    text: str
+    tokensIn: int | None
+    tokensOut: int | None
+    latencyMs: float
+    costUsd: float | None
+    finish: NotRequired[Literal["truncated", "refused"]]
+    reasoning: NotRequired[str]
+    toolCalls: NotRequired[list[ToolCallRecord]]
+    context: NotRequired[list[str]]
+    tokensCached: NotRequired[int]
+    tokensReasoning: NotRequired[int]
+
+
+class CheckResult(TypedDict):
+    """One grader's verdict on one answer. With `error`, it could not decide."""
+
+    graderId: str
+    family: Family
+    score: float
+    passed: bool
+    detail: str
+    error: NotRequired[bool]
+
+
+class CellError(TypedDict):
+    """Why there is no answer. The kind `not_run` means that it was never asked for."""
+
+    message: str
+    kind: str
+
+
+class RunResult(TypedDict):
+    """One sample of one case in one column."""
+
+    caseId: str
+    providerName: str
+    status: Literal["ok", "error"]
+    graderResults: list[CheckResult]
+    output: NotRequired[Output]
+    error: NotRequired[CellError]
+    sample: NotRequired[int]  # from 0; absent when there is one sample
+    cached: NotRequired[bool]
+    checkCount: NotRequired[int]  # of a cell with no answer; they count as not passed
+    judgeCostUsd: NotRequired[float | None]
+    judgeTokens: NotRequired[int]
+
+
+class FamilyScores(TypedDict):
+    deterministic: float | None
+    judge: float | None
+    benchmark: float | None
+
+
+class Cost(TypedDict):
+    totalUsd: float | None
+    meanUsd: float | None
+
+
+class Latency(TypedDict):
+    p50Ms: float | None
+    p95Ms: float | None
+    meanMs: float | None
+
+
+class Tokens(TypedDict):
+    totalIn: int | None
+    totalOut: int | None
+
+
+class Tally(TypedDict):
+    passed: int
+    total: int
+
+
+class Coverage(TypedDict):
+    """How many of a family's checks gave a score. The mean leaves out those that errored."""
+
+    scored: int
+    total: int
+
+
+class Interval(TypedDict):
+    low: float
+    high: float
+
+
+class JudgeSpend(TypedDict):
+    totalUsd: float | None
+    tokens: int
+
+
+class ProviderSummary(TypedDict):
+    """One column: a provider, or a provider with a prompt variant."""
+
+    providerName: str
+    model: str
+    caseCount: int
+    errorCount: int
+    passRate: float
+    meanScoreByFamily: FamilyScores
+    cost: Cost
+    latency: Latency
+    tokens: Tokens
+    passRateInterval: NotRequired[Interval]  # Wilson, 95%, with n the number of cases
+    checks: NotRequired[Tally]
+    checkErrorCount: NotRequired[int]
+    notRunCount: NotRequired[int]
+    cachedCount: NotRequired[int]
+    flakyCount: NotRequired[int]
+    scoredByFamily: NotRequired[dict[str, Coverage]]
+    byTag: NotRequired[dict[str, Tally]]
+    judge: NotRequired[JudgeSpend]
+
+
+class ColumnRecord(TypedDict):
+    """How a column was asked. It holds no address, header or key."""
+
+    name: str
+    provider: str
+    variant: str
+    model: str
+    kind: NotRequired[str]
+    endpoint: NotRequired[str]  # a hash
+    request: NotRequired[dict[str, Any]]  # present when a later run can ask the same again
+
+
+class Spend(TypedDict):
+    """Every call of the run: answers, judging and the gate's confirmation."""
+
+    calls: int
+    cachedCalls: int
+    spentUsd: float | None
+    savedUsd: float | None
+
+
+class Shard(TypedDict):
+    index: int  # from 1
+    count: int
+
+
+class Meta(TypedDict):
+    promptopusVersion: str
+    caseCount: int
+    providerCount: int
+    formatVersion: NotRequired[int]
+    suiteHash: NotRequired[str]
+    suiteFile: NotRequired[str]
+    judgeHash: NotRequired[str]
+    commit: NotRequired[str]
+    repeat: NotRequired[int]
+    partial: NotRequired[str]  # why the run stopped early
+    shard: NotRequired[Shard]
+    durationMs: NotRequired[float]
+    spend: NotRequired[Spend]
+
+
+class RuleResult(TypedDict):
+    """A hard rule for one column. `unknown` means that its figure could not be had."""
+
+    rule: str
+    providerName: str
+    outcome: Literal["passed", "failed", "unknown"]
+    detail: str
+    caseId: NotRequired[str]
+
+
+class ColumnComparison(TypedDict):
+    """`before` and `after` cover the same cases, under the same graders."""
+
+    providerName: str
+    baselineName: str
+    gated: bool
+    pairedCases: int
+    before: ProviderSummary
+    after: ProviderSummary
+    pValue: float
+    change: Literal["worse", "same", "better"]  # by the suite test
+    detectableDrop: float | None  # share of cases; null if no drop would show in the suite test
+
+
+class CaseChange(TypedDict):
+    """A case whose samples changed.
+
+    `broken` is confirmed. `unconfirmed` got worse, but could not be tested. `flaky` gave mixed
+    results. `fixed` failed on the baseline and passes now.
+    """
+
+    caseId: str
+    providerName: str
+    status: Literal["broken", "unconfirmed", "flaky", "fixed"]
+    before: Tally
+    after: Tally
+    freshBefore: NotRequired[Tally]
+    freshAfter: NotRequired[Tally]
+
+
+class BaselineAnswer(TypedDict):
+    """The baseline's answer, where it differs from this run's."""
+
+    caseId: str
+    providerName: str
+    text: str
+    passed: bool
+    toolCalls: NotRequired[list[ToolCallRecord]]
+
+
+class SuiteChange(TypedDict):
+    detail: str
+    weakens: bool
+
+
+class BaselineRecord(TypedDict):
+    generatedAt: str
+    commit: NotRequired[str]
+
+
+class GateResult(TypedDict):
+    """`verdict` is the comparison's. A hard rule can fail the gate under any verdict."""
+
+    verdict: VerdictName
+    outcome: Literal["passed", "failed", "could-not-evaluate"]
+    reasons: list[str]  # why it did not pass
+    notes: list[str]  # what the verdict relied on, and what it could have missed
+    rules: list[RuleResult]
+    baseline: NotRequired[BaselineRecord]
+    columns: list[ColumnComparison]
+    cases: list[CaseChange]
+    baselineAnswers: list[BaselineAnswer]
+    suiteChanges: list[SuiteChange]
+
+
+class Report(TypedDict):
+    """The result of a Promptopus run."""
+
+    suiteName: str
+    generatedAt: str
+    meta: Meta
+    providers: list[ProviderSummary]
+    cases: list[CaseRecord]
+    results: list[RunResult]
+    columns: NotRequired[list[ColumnRecord]]
+    setups: NotRequired[dict[str, dict[str, Any]]]  # systemPrompt, tools, temperature...
+    graderSets: NotRequired[dict[str, list[dict[str, Any]]]]
+    gateRules: NotRequired[dict[str, Any]]
+    spares: NotRequired[list[RunResult]]  # extra samples, for a later run's confirmation
+    gate: NotRequired[GateResult]

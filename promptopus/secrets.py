@@ -1,0 +1,64 @@
+"""Keys: read from the environment, and kept out of everything that we store or show."""
+
+import os
+import re
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from promptopus.errors import ConfigError, Issue
+from promptopus.text import to_json, well_formed
+
+REDACTED = "[redacted]"
+SECRET_NAME = re.compile(r"(key|token|secret|password|authorization|cookie)$", re.IGNORECASE)
+
+T = TypeVar("T")
+_known: tuple[str, ...] = ()
+
+
+def require_env(*names: str) -> str:
+    """The first of these variables that is set. A fork's workflow gets empty strings."""
+    for name in names:
+        if value := os.environ.get(name, "").strip():
+            return value
+    message = f"the environment variable {' or '.join(names)} is not set"
+    raise ConfigError([Issue(message, missing_key=True)])
+
+
+def require_key(*names: str) -> str:
+    key = require_env(*names)
+    remember(key)
+    return key
+
+
+def remember(secret: str) -> None:
+    global _known
+    # Placeholders for local servers, such as "ollama" or "EMPTY", are ordinary words.
+    if len(secret) >= 8 or (len(secret) >= 5 and not secret.isalpha() and not secret.isdigit()):
+        spellings = {secret, quote(secret, safe=""), to_json(secret)[1:-1]}
+        _known = tuple(sorted(spellings.union(_known), key=len, reverse=True))
+
+
+def remember_environment() -> None:
+    """Plugins read keys that we never see, so take every variable that is named like one."""
+    for name, value in os.environ.items():
+        if SECRET_NAME.search(name) and len(value.strip()) >= 8:
+            remember(value.strip())
+
+
+def holds_secret(text: str) -> bool:
+    return any(secret in text for secret in _known)
+
+
+def redact(value: T) -> T:
+    """JSON data with known keys removed and lone surrogates replaced."""
+    cleaned: Any = value
+    if isinstance(value, str):
+        cleaned = well_formed(value)
+        for secret in _known:
+            if secret in cleaned:
+                cleaned = cleaned.replace(secret, REDACTED)
+    elif isinstance(value, dict):
+        cleaned = {redact(key): redact(item) for key, item in value.items()}
+    elif isinstance(value, list | tuple):
+        cleaned = [redact(item) for item in value]
+    return cleaned  # type: ignore[no-any-return]

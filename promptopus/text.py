@@ -1,0 +1,83 @@
+"""Small conversions between values and text that every layer shares."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from difflib import get_close_matches
+from typing import Any, NoReturn
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_canonical = json.JSONEncoder(separators=(",", ":"), default=repr).encode
+
+
+def as_text(value: Any) -> str:
+    """A value as a prompt shows it: `true`, `2` for 2.0, and JSON for lists and objects."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float):
+        return format(Decimal(repr(value)).normalize(), "f")
+    return to_json(value)
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def parse_json(text: str) -> Any:
+    """Strict JSON. Raises ValueError, also for `NaN` and for nesting too deep to read."""
+    try:
+        return json.loads(text, parse_constant=_refuse_constant)
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")
+
+
+def digest(value: Any, length: int = 16) -> str:
+    return hashlib.sha256(_canonical(value).encode()).hexdigest()[:length]
+
+
+def well_formed(text: str) -> str:
+    """Replace lone surrogates, which JSON can carry but UTF-8 cannot."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def log_line(text: str, limit: int = 400) -> str:
+    """Untrusted text as part of one log line: no escape codes and no workflow commands.
+
+    A runner obeys `::` at the start of a line and `##[` anywhere in it.
+    """
+    line = _CONTROL.sub(" ", well_formed(shorten(text, limit))).replace("##[", "##\\[").strip()
+    return "\\" + line if line.startswith("::") else line
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def nearest(name: str, valid: Iterable[str]) -> str | None:
+    folded = {candidate.lower(): candidate for candidate in valid}
+    matches = get_close_matches(name.lower(), folded, n=1, cutoff=0.7)
+    return folded[matches[0]] if matches else None
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
+    """The end of a message about an unknown name."""
+    names = sorted(valid)
+    if match := nearest(name, names):
+        return f'did you mean "{match}"?'
+    return f"available: {', '.join(names) or 'none'}"
+
+
+def camel_case(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(word[:1].upper() + word[1:] for word in rest)

@@ -1,0 +1,55 @@
+import os
+import re
+import subprocess
+
+import pytest
+from hypothesis import settings
+
+from tests.support.paths import COMMAND
+from tests.support.server import Server, echo
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+_OUTSIDE = re.compile(r"(GITHUB|OPENAI|ANTHROPIC|AZURE|GOOGLE|GEMINI|AWS|CO|PROMPTOPUS)_.*")
+
+
+@pytest.fixture(autouse=True)
+def _own_folder_and_environment(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if _OUTSIDE.fullmatch(name) and not name.startswith("PROMPTOPUS_TEST_"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def cli():
+    """Run the installed command in the test's folder."""
+
+    def run(*args, env=None, timeout=120, **options):
+        done = subprocess.run(
+            [COMMAND, *map(str, args)],
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | (env or {}),
+            timeout=timeout,
+            **options,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def serve():
+    """Start loopback servers that stop with the test."""
+    servers = []
+
+    def start(respond=echo, **options):
+        servers.append(Server(respond, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()
