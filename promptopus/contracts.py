@@ -125,6 +125,7 @@ class TestCase:
     graders: Sequence[Spec] = ()
     tags: Sequence[str] = ()
     critical: bool = False
+    history: Sequence[Mapping[str, str]] = ()
     requests: Mapping[str, Request] = field(default_factory=dict)
     """By prompt variant; the key is "" in a suite without variants."""
     place: Place = field(default_factory=Place)
@@ -142,6 +143,8 @@ class EvalSuite:
     repeat: int = 1
     gate: Mapping[str, Any] | None = None
     file: str | None = None
+    filtered: bool = False
+    """Whether only some of the file's cases or providers were selected."""
 
 
 @dataclass(slots=True)

@@ -1,10 +1,15 @@
 """The errors that cross layers."""
 
+import os
 import sysconfig
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +44,24 @@ class ConfigError(Exception):
         super().__init__("\n".join(map(str, self.issues)))
 
 
+class Mistakes:
+    """Collects ConfigErrors from several steps, to raise them as one."""
+
+    def __init__(self) -> None:
+        self.issues: list[Issue] = []
+
+    def attempt(self, step: Callable[..., T], *arguments: Any) -> T | None:
+        try:
+            return step(*arguments)
+        except ConfigError as error:
+            self.issues += error.issues
+            return None
+
+    def raise_any(self) -> None:
+        if self.issues:
+            raise ConfigError(self.issues)
+
+
 class ProviderError(Exception):
     """A failed call. With `retryable=True` the runner backs off and tries again."""
 
@@ -69,15 +92,29 @@ class NotRun(BaseException):
     """
 
 
+@cache
+def _library_folders() -> tuple[str, ...]:
+    folders = (
+        sysconfig.get_path("stdlib"),
+        sysconfig.get_path("platstdlib"),
+        Path(__file__).parent,
+    )
+    return tuple(f"{folder}{os.sep}" for folder in folders)
+
+
+def is_users_file(file: str) -> bool:
+    """Not Python's, an installed package's or ours."""
+    installed = "site-packages" in file or "dist-packages" in file
+    return not (installed or file.startswith(("<", *_library_folders())))
+
+
 def user_frame(error: BaseException) -> Place:
     """The innermost line of a traceback that is the user's own code."""
     if isinstance(error, SyntaxError) and error.filename and Path(error.filename).is_file():
         return Place(short_path(error.filename), error.lineno)
-    libraries = (*map(sysconfig.get_path, ("stdlib", "purelib")), str(Path(__file__).parent) + "/")
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-        file = frame.f_code.co_filename
-        if not file.startswith(("<", *libraries)):
-            return Place(short_path(file), line)
+        if is_users_file(frame.f_code.co_filename):
+            return Place(short_path(frame.f_code.co_filename), line)
     return Place()
 
 

@@ -2,6 +2,9 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -13,6 +16,7 @@ SECRET_NAME = re.compile(r"(key|token|secret|password|authorization|cookie)$", r
 
 T = TypeVar("T")
 _known: tuple[str, ...] = ()
+_keys_needed = ContextVar("keys_needed", default=True)
 
 
 def require_env(*names: str) -> str:
@@ -25,9 +29,24 @@ def require_env(*names: str) -> str:
 
 
 def require_key(*names: str) -> str:
-    key = require_env(*names)
+    try:
+        key = require_env(*names)
+    except ConfigError:
+        if _keys_needed.get():
+            raise
+        return "unset"
     remember(key)
     return key
+
+
+@contextmanager
+def without_keys() -> Iterator[None]:
+    """For building providers that will send nothing."""
+    token = _keys_needed.set(False)
+    try:
+        yield
+    finally:
+        _keys_needed.reset(token)
 
 
 def remember(secret: str) -> None:

@@ -16,6 +16,10 @@ COMMON_PROVIDER_KEYS = frozenset(
 )
 
 
+def _spellings(key: str) -> tuple[str, ...]:
+    return (key, camel_case(key), key.replace("_", "-")) if "_" in key else (key,)
+
+
 class _Unset(AttributeError, KeyError):
     """Both kinds, so that `getattr` with a default and `except KeyError` each work."""
 
@@ -39,7 +43,7 @@ class Spec:
         self._folder = folder or Path()
 
     def __getitem__(self, key: str) -> Any:
-        for spelling in (key, camel_case(key), key.replace("_", "-")):
+        for spelling in _spellings(key):
             if spelling in self._fields:
                 return self._fields[spelling]
         if "kind" in self._fields and camel_case(key) in COMMON_PROVIDER_KEYS:
@@ -53,7 +57,7 @@ class Spec:
         return self[name]
 
     def __contains__(self, key: str) -> bool:
-        return key in self._fields or camel_case(key) in self._fields
+        return any(spelling in self._fields for spelling in _spellings(key))
 
     def __iter__(self) -> Any:
         return iter(self._fields)
@@ -65,7 +69,7 @@ class Spec:
         return f"Spec({self._fields!r})"
 
     def get(self, key: str, default: Any = None) -> Any:
-        return self[key] if key in self else default
+        return next((self._fields[k] for k in _spellings(key) if k in self._fields), default)
 
     def to_dict(self) -> dict[str, Any]:
         return dict(self._fields)

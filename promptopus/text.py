@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import math
 import re
+from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
 from difflib import get_close_matches
@@ -26,10 +28,10 @@ def to_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def parse_json(text: str) -> Any:
+def parse_json(text: str, *, unique_keys: bool = False) -> Any:
     """Strict JSON. Raises ValueError, also for `NaN` and for nesting too deep to read."""
     try:
-        return json.loads(text, parse_constant=_refuse_constant)
+        return (_unique_decoder if unique_keys else _decoder).decode(text)
     except RecursionError:
         raise ValueError("nested too deeply") from None
 
@@ -38,8 +40,31 @@ def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not JSON")
 
 
+def _finite(text: str) -> float:
+    if math.isinf(number := float(text)):
+        raise ValueError(f"the number {shorten(text, 20)} is too large")
+    return number
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(mapping := dict(pairs)) < len(pairs):
+        key, _ = Counter(key for key, _ in pairs).most_common(1)[0]
+        raise ValueError(f'duplicate key "{key}"')
+    return mapping
+
+
+_decoder = json.JSONDecoder(parse_constant=_refuse_constant, parse_float=_finite)
+_unique_decoder = json.JSONDecoder(
+    parse_constant=_refuse_constant, parse_float=_finite, object_pairs_hook=_unique_keys
+)
+
+
+def canonical(value: Any) -> bytes:
+    return _canonical(value).encode()
+
+
 def digest(value: Any, length: int = 16) -> str:
-    return hashlib.sha256(_canonical(value).encode()).hexdigest()[:length]
+    return hashlib.sha256(canonical(value)).hexdigest()[:length]
 
 
 def well_formed(text: str) -> str:
@@ -76,6 +101,10 @@ def suggest(name: str, valid: Iterable[str]) -> str:
     if match := nearest(name, names):
         return f'did you mean "{match}"?'
     return f"available: {', '.join(names) or 'none'}"
+
+
+def column_name(provider: str, variant: str) -> str:
+    return f"{provider}/{variant}" if variant else provider
 
 
 def camel_case(name: str) -> str:

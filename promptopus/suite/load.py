@@ -1,0 +1,128 @@
+"""From a suite's text to an EvalSuite, with every mistake reported at once."""
+
+import gc
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from promptopus.contracts import EvalSuite
+from promptopus.errors import ConfigError, Issue, Place, short_path
+from promptopus.files import read_text
+from promptopus.registry import Plugins
+from promptopus.suite.cases import CaseReader
+from promptopus.suite.datasets import read_datasets
+from promptopus.suite.document import Document, Entry
+from promptopus.suite.schema import SchemaCheck
+from promptopus.suite.specs import SpecReader
+from promptopus.suite.yaml12 import parse_yaml
+from promptopus.text import column_name, suggest
+
+
+class SuiteConfig(dict[str, Any]):
+    """A suite as written. It can be edited like any dictionary before `resolve_suite`."""
+
+    document: Document
+
+
+def load_suite(path: str | Path, plugins: Plugins | None = None) -> EvalSuite:
+    """With `plugins`, a name that neither they nor a built-in provide is reported here."""
+    with _collector_paused():
+        return _resolve(parse_yaml(read_text(path), short_path(path)), plugins)
+
+
+def parse_suite_config(
+    text: str, file: str | None = None, plugins: Plugins | None = None
+) -> SuiteConfig:
+    """Parse and check a suite. Its paths are relative to `file`, or to the working directory."""
+    with _collector_paused():
+        document = parse_yaml(text, file)
+        _resolve(document, plugins)
+    config = SuiteConfig(document.data)
+    config.document = document
+    return config
+
+
+def resolve_suite(config: Mapping[str, Any], plugins: Plugins | None = None) -> EvalSuite:
+    """Apply the defaults and fill in the templates of a parsed suite, or of a plain dictionary."""
+    document = Document(dict(config))
+    if isinstance(config, SuiteConfig):
+        top = config.document.lines[id(config.document.data)]
+        document.file = config.document.file
+        document.lines = config.document.lines | {id(document.data): top}
+    with _collector_paused():
+        return _resolve(document, plugins)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Loading makes many objects and no cycles; collecting meanwhile triples its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _resolve(document: Document, plugins: Plugins | None) -> EvalSuite:
+    if not isinstance(document.data, dict):
+        message = 'a suite must be a mapping with "name", "providers" and "cases"'
+        raise ConfigError(message, Place(document.file, 1))
+    check = SchemaCheck()
+    suite, _ = check.valid_part("", Entry(document.data, document))
+    specs = SpecReader(suite, check, plugins)
+    providers = [specs.provider(entry) for entry in suite.children("providers")]
+    judge, embeddings = specs.helper(suite, "judge"), specs.helper(suite, "embeddings")
+    reader = CaseReader(suite, check, specs)
+    entries = suite.children("cases")
+    if "dataset" in suite.fields:
+        entries += read_datasets(suite, reader.variables(), check.issues)
+    cases = [reader.read(entry) for entry in entries]
+    check.issues += _duplicates(suite.children("providers"), "name", "provider name")
+    check.issues += _duplicates(entries, "id", "case id")
+    if all(providers):
+        names = [spec["name"] for spec in providers if spec]
+        check.issues += _gate_issues(suite.child("gate"), names, list(reader.variants))
+    if check.issues:
+        raise ConfigError(
+            sorted(check.issues, key=lambda i: (i.place.file or "", i.place.line or 0))
+        )
+    return EvalSuite(
+        name=suite.fields["name"],
+        description=suite.fields.get("description"),
+        providers=[spec for spec in providers if spec],
+        cases=[case for case in cases if case],
+        judge=judge,
+        embeddings=embeddings,
+        variants=tuple(reader.variants),
+        repeat=int(reader.defaults.fields.get("repeat", 1)),
+        gate=suite.fields.get("gate"),
+        file=document.file,
+    )
+
+
+def _duplicates(entries: Iterable[Entry], key: str, noun: str) -> Iterator[Issue]:
+    first: dict[str, Entry] = {}
+    for entry in entries:
+        name = entry.fields.get(key) if isinstance(entry.fields, dict) else None
+        if isinstance(name, str) and first.setdefault(name, entry) is not entry:
+            yield entry.issue(f'duplicate {noun} "{name}", first at {first[name].place()}', key)
+
+
+def _gate_issues(gate: Entry, providers: list[str], variants: list[str]) -> Iterator[Issue]:
+    columns = {column_name(name, variant): name for name in providers for variant in variants}
+    known = {*providers, *columns}
+    excluded = gate.fields.get("exclude", [])
+    mentions: list[tuple[str, tuple[str | int, ...]]] = [
+        *((name, ("exclude", index)) for index, name in enumerate(excluded)),
+        *((name, ("providers", name)) for name in gate.fields.get("providers", {})),
+    ]
+    for name, path in mentions:
+        if name not in known:
+            yield gate.issue(
+                f'no provider or column is named "{name}"; {suggest(name, known)}', *path
+            )
+    if excluded and all({*names} & {*excluded} for names in columns.items()):
+        yield gate.issue("leaves no column in the gate", "exclude")

@@ -1,0 +1,156 @@
+"""Checks against the published schema, in words that name the fix.
+
+Each part is checked against its own definition, and equal parts once: the whole schema in one
+go takes seconds on a large suite, and buries the message in its `if`/`then` branches.
+"""
+
+import json
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from promptopus.errors import Issue
+from promptopus.suite.document import DataPath, Entry
+from promptopus.text import shorten, suggest, to_json
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
+SCHEMA_FILE = Path(__file__).with_name("suite.schema.json")
+Problem = tuple[DataPath, str]
+
+_CHECKED_APART = {"provider", "grader", "case", "defaults", "judge", "embeddings", "variant"}
+_TYPE_NAMES = {
+    "string": "text",
+    "number": "a number",
+    "integer": "a whole number",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "a mapping",
+}
+_BOUNDS = {"minimum": "at least", "maximum": "at most", "exclusiveMinimum": "more than"}
+
+
+@cache
+def suite_schema() -> dict[str, Any]:
+    schema: dict[str, Any] = json.loads(SCHEMA_FILE.read_bytes())
+    return schema
+
+
+def definition(name: str) -> dict[str, Any] | None:
+    """Such as `case`, `provider.openai` or `grader.contains`; "" is the suite itself."""
+    found: dict[str, Any] | None = suite_schema()["$defs"].get(name) if name else suite_schema()
+    return found
+
+
+@cache
+def defaults_of(name: str) -> dict[str, Any]:
+    properties = (definition(name) or {}).get("properties", {})
+    return {k: v["default"] for k, v in properties.items() if v is not True and "default" in v}
+
+
+class SchemaCheck:
+    """Collects the issues of one suite."""
+
+    def __init__(self) -> None:
+        self.issues: list[Issue] = []
+        self._seen: dict[tuple[str, str], list[Problem]] = {}
+
+    def valid_part(self, name: str, entry: Entry) -> tuple[Entry, set[str]]:
+        """The entry without its wrong keys, and those keys, so that checking can go on."""
+        shape = _case_shape(entry.fields) if name == "case" else entry.fields
+        key = (name, repr(shape))
+        if (problems := self._seen.get(key)) is None:
+            errors = _validator(name).iter_errors(entry.fields)
+            problems = [problem for error in errors for problem in _explain(error)]
+            if not problems or shape is entry.fields:
+                self._seen[key] = problems
+        if not problems:
+            return entry, set()
+        self.issues += [entry.issue(message, *path) for path, message in problems]
+        wrong = {str(path[0]) if path else "" for path, _ in problems}
+        fields = entry.fields if isinstance(entry.fields, dict) else {}
+        valid = {key: value for key, value in fields.items() if key not in wrong}
+        return Entry(valid, entry.document, entry.path, entry.row), wrong
+
+
+def _case_shape(value: Any, key: str = "") -> Any:
+    """What the case definition can tell apart: thousands of cases share a few shapes."""
+    if isinstance(value, str):
+        return value[:1] and "text"
+    if key in ("graders", "extraGraders"):
+        return isinstance(value, list)
+    if key in ("", "vars") and isinstance(value, dict):
+        return {k: type(v) if key else _case_shape(v, k or " ") for k, v in value.items()}
+    return value
+
+
+@cache
+def _validator(name: str) -> Any:
+    from jsonschema import Draft202012Validator, FormatChecker
+
+    formats = FormatChecker(())
+    formats.checks("jmespath", ValueError)(_is_jmespath)
+    own = {key: value for key, value in (definition(name) or {}).items() if key != "allOf"}
+    own.pop("$defs", None)
+    return Draft202012Validator(_inline(own), format_checker=formats)
+
+
+def _is_jmespath(value: object) -> bool:
+    import jmespath
+
+    return not isinstance(value, str) or bool(jmespath.compile(value))
+
+
+def _inline(schema: Any) -> Any:
+    if isinstance(schema, list):
+        return [_inline(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if "$ref" not in schema:
+        return {key: _inline(value) for key, value in schema.items()}
+    steps = schema["$ref"].split("/")[1:]
+    if steps[-1] in _CHECKED_APART:
+        return True
+    target = suite_schema()
+    for step in steps:
+        target = target[step]
+    return _inline(target)
+
+
+def _explain(error: "ValidationError") -> Iterator[Problem]:
+    path: DataPath = tuple(error.absolute_path)
+    rule: Any = error.validator_value
+    value: Any = error.instance
+    schema: Any = error.schema
+    shown = shorten(to_json(value), 60)
+    match error.validator:
+        case "additionalProperties":
+            for key in value:
+                if key not in schema["properties"]:
+                    yield (*path, key), f'unknown key "{key}"; {suggest(key, schema["properties"])}'
+        case "required":
+            yield from ((path, f'"{key}" is required') for key in rule if key not in value)
+        case "anyOf" | "oneOf":
+            names = " or ".join(f'"{option["required"][0]}"' for option in rule)
+            yield path, f"needs {names}" + (", not both" if error.validator == "oneOf" else "")
+        case "type":
+            wanted = [rule] if isinstance(rule, str) else rule
+            found = "empty" if value is None else shown
+            quote = "string" in wanted and isinstance(value, int | float)
+            names = " or ".join(_TYPE_NAMES[name] for name in wanted)
+            yield path, f"must be {names}, but is {found}" + ("; put it in quotes" if quote else "")
+        case "minLength" | "minItems":
+            yield path, "must not be empty"
+        case "enum":
+            yield path, f"unknown value {shown}; {suggest(str(value), rule)}"
+        case "pattern":
+            # The value is not shown: it may be a key, pasted where its variable's name belongs.
+            yield path, f"must match {rule}. {schema['description']}"
+        case "format":
+            yield path, f"{shown} is not a JMESPath such as items[0].name"
+        case keyword if keyword in _BOUNDS:
+            yield path, f"must be {_BOUNDS[str(keyword)]} {rule}, but is {shown}"
+        case _:
+            yield path, error.message
