@@ -1,0 +1,120 @@
+"""Amazon Bedrock's Converse API, with an API key or with AWS credentials."""
+
+import os
+from typing import Any
+from urllib.parse import quote
+
+from promptopus.contracts import GenerateOptions, GenerateResult, ToolCall
+from promptopus.errors import ConfigError, Issue
+from promptopus.providers.vendor import (
+    Body,
+    VendorProvider,
+    count,
+    finish_of,
+    parameters_of,
+    present,
+)
+from promptopus.secrets import remember, require_env
+from promptopus.text import as_text, to_json
+
+
+class BedrockProvider(VendorProvider):
+    kind = "bedrock"
+    vendor = "aws"
+    key_variables = ("AWS_BEARER_TOKEN_BEDROCK",)
+    _credentials: Any = None
+
+    def region(self) -> str:
+        return str(self.spec.get("region") or require_env("AWS_REGION", "AWS_DEFAULT_REGION"))
+
+    def find_url(self) -> str:
+        if "baseUrl" in self.spec or "baseUrlEnv" in self.spec:
+            return super().find_url()
+        return f"https://bedrock-runtime.{self.region()}.amazonaws.com"
+
+    def path(self) -> str:
+        return f"/model/{quote(self.model, safe='')}/converse"
+
+    def key_headers(self) -> dict[str, str]:
+        # Only a named source is used: botocore's last resort probes the network for one.
+        sources = ("AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE")
+        has_key = "apiKeyEnv" in self.spec or os.environ.get(self.key_variables[0], "").strip()
+        if has_key or not any(map(os.environ.get, sources)):
+            return super().key_headers()
+        try:
+            from botocore.session import Session
+        except ImportError:
+            message = "signing with AWS credentials needs botocore: pip install botocore"
+            raise ConfigError(message) from None
+        self._region, self._credentials = self.region(), Session().get_credentials()
+        if self._credentials is None:
+            raise ConfigError([Issue("the AWS profile has no credentials", missing_key=True)])
+        return {}
+
+    def attempt_headers(self, url: str, body: Any, payload: bytes | None) -> dict[str, str]:
+        if self._credentials is None:
+            return self.headers
+        from botocore.auth import SigV4Auth
+        from botocore.awsrequest import AWSRequest
+
+        credentials = self._credentials.get_frozen_credentials()
+        for secret in filter(None, credentials[:3]):
+            remember(secret)
+        request = AWSRequest("POST", url, self.headers, payload)
+        SigV4Auth(credentials, "bedrock", self._region).add_auth(request)
+        return dict(request.headers)
+
+    def write(self, prompt: str, opts: GenerateOptions) -> Body:
+        messages: list[Any] = [
+            {"role": m["role"], "content": [{"text": m["content"]}]} for m in opts.messages(prompt)
+        ]
+        for step in opts.steps:
+            results = [
+                {"toolResult": {"toolUseId": call.id, "content": [{"text": as_text(result)}]}}
+                for call, result in zip(step.answer.tool_calls, step.results, strict=True)
+            ]
+            messages += [step.answer.turn, {"role": "user", "content": results}]
+        tools = [
+            present(
+                name=t["name"],
+                description=t.get("description"),
+                inputSchema={"json": parameters_of(t)},
+            )
+            for t in opts.tools
+        ]
+        body = present(
+            messages=messages,
+            system=[{"text": opts.system_prompt}] if opts.system_prompt else None,
+            inferenceConfig=present(maxTokens=opts.max_tokens, temperature=opts.temperature),
+            toolConfig=present(tools=[{"toolSpec": tool} for tool in tools]),
+        )
+        if opts.response_schema is not None:
+            structure = {
+                "jsonSchema": {"name": "response", "schema": to_json(opts.response_schema)}
+            }
+            body["outputConfig"] = {"textFormat": {"type": "json_schema", "structure": structure}}
+        return body
+
+    def read(self, body: Any) -> GenerateResult:
+        message, usage = body["output"]["message"], body.get("usage")
+        blocks = message["content"]
+        thoughts = [
+            b["reasoningContent"].get("reasoningText") for b in blocks if "reasoningContent" in b
+        ]
+        calls = [block["toolUse"] for block in blocks if "toolUse" in block]
+        return GenerateResult(
+            text="".join(block.get("text", "") for block in blocks),
+            finish=finish_of(
+                body.get("stopReason"),
+                truncated=("max_tokens", "model_context_window_exceeded"),
+                refused=("guardrail_intervened", "content_filtered"),
+                failed=("malformed_model_output", "malformed_tool_use"),
+            ),
+            reasoning="\n".join(thought["text"] for thought in thoughts if thought) or None,
+            tool_calls=[ToolCall(call["name"], call["input"], call["toolUseId"]) for call in calls],
+            tokens_in=count(usage, "inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"),
+            tokens_out=count(usage, "outputTokens"),
+            tokens_cached=count(usage, "cacheReadInputTokens") or 0,
+            tokens_cache_written=count(usage, "cacheWriteInputTokens") or 0,
+            turn=message,
+        )

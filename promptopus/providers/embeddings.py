@@ -1,0 +1,34 @@
+"""OpenAI's embeddings API. The vector is the answer's text, so it is cached like any other."""
+
+from typing import Any
+
+from promptopus.contracts import GenerateOptions, GenerateResult
+from promptopus.providers.azure import AzureProvider
+from promptopus.providers.openai import CompatibleProvider, OpenAIProvider
+from promptopus.providers.vendor import Body, VendorProvider, count
+from promptopus.registry import call_factory
+from promptopus.spec import Spec
+from promptopus.text import to_json
+
+
+class _Embeddings(VendorProvider):
+    def path(self) -> str:
+        return self.address_of("/embeddings") if isinstance(self, AzureProvider) else "/embeddings"
+
+    def write(self, prompt: str, opts: GenerateOptions) -> Body:
+        return {"model": self.model, "input": prompt}
+
+    def read(self, body: Any) -> GenerateResult:
+        vector = [float(value) for value in body["data"][0]["embedding"]]
+        tokens = count(body.get("usage"), "prompt_tokens")
+        return GenerateResult(to_json(vector), tokens_in=tokens, tokens_out=0)
+
+
+def create_embedder(spec: Spec) -> VendorProvider:
+    base = next(
+        c for c in (OpenAIProvider, CompatibleProvider, AzureProvider) if c.kind == spec.kind
+    )
+    embedder: VendorProvider = call_factory(
+        type("Embeddings", (_Embeddings, base), {"__module__": __name__}), spec
+    )
+    return embedder

@@ -1,0 +1,45 @@
+"""The user's application behind an HTTP endpoint."""
+
+from functools import partial
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from promptopus.contracts import GenerateOptions, GenerateResult
+from promptopus.providers.application import read_reply, template_values
+from promptopus.providers.failures import failure
+from promptopus.providers.remote import RemoteProvider
+from promptopus.suite.templates import fill, fill_data
+
+
+class HttpProvider(RemoteProvider):
+    kind = "http"
+    is_application = True
+
+    def find_url(self) -> str:
+        url: str = self.spec.get("url", "")
+        if not urlsplit(url).scheme:
+            base = super().find_url()
+            url = f"{base.rstrip('/')}/{url.lstrip('/')}" if url else base
+        self._url = url
+        return url
+
+    def check(self, prompt: str, opts: GenerateOptions) -> None:
+        self._request(prompt, opts)
+
+    def identity(self, prompt: str, opts: GenerateOptions) -> Any:
+        return [super().identity(prompt, opts), self._url, self.own_headers]
+
+    def generate(self, prompt: str, opts: GenerateOptions) -> GenerateResult:
+        reply, latency_ms = self.exchange(*self._request(prompt, opts))
+        data = reply.json()
+        if "answerPath" not in self.spec and isinstance(data, dict) and [*data] == ["error"]:
+            raise failure(reply)
+        answer = read_reply(self.spec, data if isinstance(data, str) else reply.text())
+        answer.latency_ms = latency_ms
+        return answer
+
+    def _request(self, prompt: str, opts: GenerateOptions) -> tuple[str, str, Any]:
+        values = template_values(prompt, opts)
+        method = self.spec.get("method", "POST")
+        body = self.spec.get("body", None if method == "GET" else {"prompt": "{{prompt}}"})
+        return method, fill(self._url, values, partial(quote, safe="")), fill_data(body, values)
