@@ -1,0 +1,43 @@
+"""`@grader`: a function as a grader factory."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any, overload
+
+from promptopus.contracts import Family, Grader, GraderDeps
+from promptopus.errors import ConfigError
+from promptopus.registry import bind_options
+from promptopus.spec import Spec
+from promptopus.text import as_text, shorten
+
+GraderFactory = Callable[[Spec, GraderDeps], Grader]
+_RESERVED = frozenset({"type", "not", "threshold", "timeoutMs"})
+
+
+@overload
+def grader(function: Callable[..., Any]) -> GraderFactory: ...
+@overload
+def grader(*, family: Family) -> Callable[[Callable[..., Any]], GraderFactory]: ...
+def grader(function: Callable[..., Any] | None = None, *, family: Family | None = None) -> Any:
+    """The function takes `ctx`, then any of `judge`, `deps` and its YAML options by name.
+
+    It returns a bool, a score, either of those with a detail, a judge's verdict or a GraderResult.
+    """
+    if function is None:
+        return partial(grader, family=family)
+    uses_judge = "judge" in inspect.signature(function).parameters
+
+    def create(spec: Spec, deps: GraderDeps) -> Grader:
+        if uses_judge and deps.judge is None:
+            raise ConfigError(f'{spec["type"]} needs the suite to have a top-level "judge" block')
+        given = {"judge": deps.judge, "deps": deps}
+        options = bind_options(function, spec, skip=1, reserved=_RESERVED, given=given)
+        shown = ", ".join(as_text(value) for name, value in options.items() if name not in given)
+        return Grader(
+            id=f"{spec['type']}({shorten(shown, 60)})" if shown else spec["type"],
+            family=family or ("judge" if uses_judge else "deterministic"),
+            grade=lambda ctx: function(ctx, **options),
+        )
+
+    return create

@@ -1,0 +1,68 @@
+"""The `tool-called` grader."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from promptopus.contracts import GradeContext, Grader, ToolCall
+from promptopus.graders.base import Finding, grader_of, option, quoted
+from promptopus.graders.structured import compare_fields
+from promptopus.spec import Spec
+from promptopus.suite.options import expected_json
+from promptopus.text import shorten
+
+
+def tool_called(spec: Spec) -> Grader:
+    written: list[Mapping[str, Any]] = spec.get("calls") or [spec.to_dict()]
+    expected = [ToolCall(c["name"], expected_json(c.get("arguments", {}))) for c in written]
+    ordered = option(spec, "ordered")
+
+    def decide(ctx: GradeContext) -> Finding:
+        made = ctx.output.tool_calls
+        fits = [[i for i, call in enumerate(made) if _fits(want, call)] for want in expected]
+        matched = _in_order(fits) if ordered else _one_to_one(fits)
+        missing = [want for index, want in enumerate(expected) if index not in matched]
+        extra = len(made) - len(matched) if option(spec, "exact") else 0
+        detail = f"called {_listed(made)}"
+        if missing:
+            detail = f"missing {_listed(missing)}{' in that order' if ordered else ''}; {detail}"
+        elif extra:
+            detail = f"more calls than expected; {detail}"
+        return Finding(not (missing or extra), detail, len(matched) / (len(expected) + extra))
+
+    return grader_of(f"tool-called({', '.join(call.name for call in expected)})", decide)
+
+
+def _fits(want: ToolCall, call: ToolCall) -> bool:
+    if want.name != call.name:
+        return False
+    return not want.arguments or not any(compare_fields(want.arguments, call.arguments, False))
+
+
+def _in_order(fits: list[list[int]]) -> set[int]:
+    matched, last = set(), -1
+    for wanted, candidates in enumerate(fits):
+        if later := [candidate for candidate in candidates if candidate > last]:
+            matched.add(wanted)
+            last = later[0]
+    return matched
+
+
+def _one_to_one(fits: list[list[int]]) -> set[int]:
+    """A maximum matching: a loose expectation must not take the call that a strict one needs."""
+    owner: dict[int, int] = {}
+
+    def assign(wanted: int, tried: set[int]) -> bool:
+        for call in fits[wanted]:
+            if call not in tried:
+                tried.add(call)
+                if call not in owner or assign(owner[call], tried):
+                    owner[call] = wanted
+                    return True
+        return False
+
+    return {wanted for wanted in range(len(fits)) if assign(wanted, set())}
+
+
+def _listed(calls: Sequence[ToolCall]) -> str:
+    shown = (f"{call.name}({quoted(call.arguments) if call.arguments else ''})" for call in calls)
+    return shorten(", ".join(shown), 400) or "no tool"
