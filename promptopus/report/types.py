@@ -203,6 +203,7 @@ class Meta(TypedDict):
     judgeHash: NotRequired[str]
     commit: NotRequired[str]
     repeat: NotRequired[int]
+    filtered: NotRequired[bool]  # only some cases or providers were selected
     partial: NotRequired[str]  # why the run stopped early
     shard: NotRequired[Shard]
     durationMs: NotRequired[float]

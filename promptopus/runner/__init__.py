@@ -1,0 +1,1 @@
+"""Running cases: scheduling, retries, the cache and the spend cap."""

@@ -1,0 +1,129 @@
+"""One call's attempts. Waiting for a slot or for a retry is never part of its latency."""
+
+import random
+import threading
+import time
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import tenacity
+
+from promptopus.contracts import GenerateOptions, GenerateResult
+from promptopus.errors import ProviderError
+from promptopus.runner.events import RunEvent
+from promptopus.runner.lane import Flight
+from promptopus.runner.target import Target
+from promptopus.secrets import redact
+
+LONGEST_WAIT_S = 120
+_FIRST_BACKOFF_S, _LONGEST_BACKOFF_S = 0.5, 8
+_RATE_WINDOW_S = 65
+
+
+class RetryRules(NamedTuple):
+    retries: int
+    seats: threading.Semaphore
+    """The cap on all calls in flight."""
+    check: Callable[[Target], None]
+    """Raises if no new attempt may start."""
+    stop: threading.Event
+    emit: Callable[[RunEvent], None]
+
+
+class Attempts:
+    def __init__(self, rules: RetryRules, target: Target, on_wait: Callable[[], None]) -> None:
+        self._rules, self._target, self._on_wait = rules, target, on_wait
+        self._lane, self._health = target.lane, target.health
+        self._has_slot = False
+        self._failures = self._retries_used = 0
+        self._wait_s = 0.0
+        self._last_refusal: tuple[int, float] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, ProviderError):
+            self._health.call_failed(error)
+        self._release()
+
+    def run(self, prompt: str, opts: GenerateOptions) -> GenerateResult:
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(_is_retryable),
+            stop=lambda state: self._retries_used > self._rules.retries,
+            wait=lambda state: self._wait_s,
+            before_sleep=self._announce,
+            sleep=self._sleep,
+            reraise=True,
+        )
+        return retrying(self._attempt, prompt, opts)
+
+    def _attempt(self, prompt: str, opts: GenerateOptions) -> GenerateResult:
+        if not self._has_slot:
+            nobody_waits, self._has_slot = self._lane.acquire(), True
+            if nobody_waits:
+                self._on_wait()
+        with self._rules.seats:
+            self._rules.check(self._target)
+            flight = self._lane.depart()
+            try:
+                answer = self._target.generate(prompt, opts)
+            except ProviderError as error:
+                raise self._record(error, flight) from None
+        self._lane.answered(flight, (answer.latency_ms or 0) / 1000, answer.allowance)
+        self._health.succeeded()
+        return answer
+
+    def _record(self, error: ProviderError, flight: Flight) -> ProviderError:
+        backoff = min(_LONGEST_BACKOFF_S, _FIRST_BACKOFF_S * 2 ** min(self._failures, 10))
+        self._failures += 1
+        hint = error.retry_after_ms
+        is_hinted = isinstance(hint, int | float) and hint >= 0
+        self._wait_s = (hint or 0) / 1000 if is_hinted else backoff * random.uniform(0.75, 1)
+        if error.retryable and self._wait_s > LONGEST_WAIT_S:
+            error = ProviderError(
+                f"{error} (it asks for a wait of {self._wait_s:.0f} s)", kind="quota"
+            )
+        if error.retryable and (error.kind == "rate_limit" or error.status == 429):
+            before = self._lane.last_refusal
+            self._lane.refused(flight, self._wait_s)
+            if not self._is_making_progress(before):
+                self._retries_used += 1
+                self._health.attempt_failed(error)
+        else:
+            self._lane.failed(flight)
+            self._retries_used += 1
+            self._health.attempt_failed(error)
+        return error
+
+    def _is_making_progress(self, refusal_before: float) -> bool:
+        """Whether this 429 is only the price of our own pace, and so costs no retry."""
+        lane = self._lane
+        previous, self._last_refusal = self._last_refusal, (lane.successes, lane.last_refusal)
+        if previous is None:
+            return lane.successes > 0 or lane.is_busy()
+        # A limit per minute refuses every call for a while; a call refused alone is at fault.
+        others_refused = refusal_before > previous[1]
+        recent = time.monotonic() - lane.last_success < _RATE_WINDOW_S
+        return lane.successes > previous[0] or (others_refused and recent)
+
+    def _announce(self, state: tenacity.RetryCallState) -> None:
+        error = state.outcome and state.outcome.exception()
+        message = f"{self._target.name}: {error}; trying again in {self._wait_s:.1f} s"
+        self._rules.emit(RunEvent("retry", message=redact(message)))
+
+    def _sleep(self, seconds: float) -> None:
+        # While nothing succeeds the slot is kept, so that a dead endpoint is tried by a few
+        # cells and not by all.
+        if self._last_refusal or not self._health.looks_down():
+            self._release()
+        self._rules.stop.wait(seconds)
+
+    def _release(self) -> None:
+        if self._has_slot:
+            self._has_slot = False
+            self._lane.release()
+
+
+def _is_retryable(error: BaseException) -> bool:
+    return isinstance(error, ProviderError) and error.retryable

@@ -1,0 +1,75 @@
+"""A time limit for the user's code. Python cannot stop a thread, so a hung one is left behind."""
+
+import contextvars
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+_IDLE_S = 5
+
+_tasks = SimpleQueue[tuple[Callable[[], Any], Future[Any]]]()
+_idle = threading.Semaphore(0)
+abandoned = threading.Event()
+"""Set once a thread was left behind: it may keep the interpreter from exiting."""
+
+
+class Expired(Exception):
+    pass
+
+
+class Deadline:
+    def __init__(self, seconds: float) -> None:
+        self.expired = False
+        self.restart(seconds)
+
+    def restart(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._at = time.monotonic() + seconds
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._at = math.inf
+        try:
+            yield
+        finally:
+            self.restart(self.seconds)
+
+    def run(self, function: Callable[[], T]) -> T:
+        future = Future[T]()
+        context = contextvars.copy_context()
+        _tasks.put((lambda: context.run(function), future))
+        if not _idle.acquire(blocking=False):
+            threading.Thread(target=_work, daemon=True).start()
+        while (left := self._at - time.monotonic()) > 0:
+            try:
+                future.exception(min(left, 0.25))
+            except TimeoutError:
+                continue
+            return future.result()
+        self.expired = True
+        abandoned.set()
+        raise Expired
+
+
+def _work() -> None:
+    while True:
+        try:
+            function, future = _tasks.get(timeout=_IDLE_S)
+        except Empty:
+            if _idle.acquire(blocking=False):
+                return
+            continue
+        try:
+            result = function()
+        except BaseException as error:
+            _idle.release()
+            future.set_exception(error)
+        else:
+            _idle.release()
+            future.set_result(result)

@@ -1,0 +1,98 @@
+"""The judge and the embedder that graders are given. Their calls take the common path."""
+
+import json
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import TypeVar
+
+from promptopus.contracts import GenerateOptions, GenerateResult, Verdict
+from promptopus.errors import GraderError, ProviderError
+from promptopus.graders.verdicts import SCORING_INSTRUCTIONS, read_verdict
+from promptopus.providers.failures import excerpt
+from promptopus.report.summary import total
+from promptopus.runner.calls import Call, Caller
+from promptopus.runner.deadline import Deadline
+from promptopus.runner.target import Target
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class Grading:
+    """The cell being graded, which a judge call is charged to."""
+
+    sample: int = 0
+    on_wait: Callable[[], None] = lambda: None
+    deadline: Deadline | None = None
+    calls: int = 0
+    tokens: int = 0
+    cost_usd: float | None = 0.0
+
+
+current_grading = ContextVar[Grading | None]("grading", default=None)
+
+
+class Assistant:
+    """A model that helps to grade."""
+
+    def __init__(self, caller: Caller, role: str) -> None:
+        self._caller, self._role = caller, role
+        self.target: Target | None = None
+        self.unavailable = f"the {role} is not set up"
+        """Said if a grader that did not declare its need calls it after all."""
+
+    def evaluate(self, prompt: str) -> Verdict:
+        return self.ask(prompt, SCORING_INSTRUCTIONS, read_verdict)
+
+    def ask(self, prompt: str, system_prompt: str, read: Callable[[str], T]) -> T:
+        def problem(answer: GenerateResult) -> str | None:
+            if answer.finish == "truncated":
+                return "it was cut off; raise maxTokens in the judge block"
+            try:
+                read(answer.text)
+            except ValueError as error:
+                return "the judge refused" if answer.finish == "refused" else str(error)
+            return None
+
+        def usable(answer: GenerateResult) -> bool:
+            return problem(answer) is None
+
+        # Both attempts share a cache entry, so a run that needed the second one replays it.
+        answer = self._call(prompt, system_prompt, usable)
+        if problem(answer):
+            answer = self._call(prompt, system_prompt, usable)
+        if reason := problem(answer):
+            raise GraderError(
+                f"the judge's reply was unusable twice: {reason}: {excerpt(answer.text)}"
+            )
+        return read(answer.text)
+
+    def embed(self, text: str) -> Sequence[float]:
+        vector: list[float] = json.loads(self._call(text, None, None).text)
+        return vector
+
+    def _call(
+        self,
+        prompt: str,
+        system_prompt: str | None,
+        usable: Callable[[GenerateResult], bool] | None,
+    ) -> GenerateResult:
+        if self.target is None:
+            raise GraderError(self.unavailable)
+        spec, grading = self.target.spec, current_grading.get() or Grading()
+        opts = GenerateOptions(system_prompt, spec.get("temperature"), spec.get("maxTokens"))
+        # A text has one embedding, however many samples compare with it.
+        call = Call(
+            self.target, prompt, opts, grading.sample if usable else 0, grading.on_wait, usable
+        )
+        try:
+            with grading.deadline.paused() if grading.deadline else nullcontext():
+                answer, _ = self._caller.call(call)
+        except ProviderError as error:
+            raise GraderError(f"the {self._role} failed: {error}") from None
+        grading.calls += 1
+        grading.tokens += (answer.tokens_in or 0) + (answer.tokens_out or 0)
+        grading.cost_usd = total((grading.cost_usd, answer.cost_usd))
+        return answer
