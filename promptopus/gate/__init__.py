@@ -1,0 +1,1 @@
+"""Comparing two reports: statistics, confirmation, hard rules and the verdict."""
