@@ -1,0 +1,88 @@
+"""Promptopus tests prompts and LLM applications on every pull request."""
+
+from promptopus.contracts import (
+    EvalSuite,
+    GenerateOptions,
+    GenerateResult,
+    GradeContext,
+    Grader,
+    GraderDeps,
+    GraderResult,
+    Judge,
+    Provider,
+    TestCase,
+    ToolCall,
+    Verdict,
+)
+from promptopus.errors import ConfigError, GraderError, ProviderError
+from promptopus.graders import GraderRegistry, create_grader_registry
+from promptopus.graders.judged import delimited
+from promptopus.graders.short_form import grader
+from promptopus.library import compare_reports, run_suite
+from promptopus.plugins import define_config, load_plugins
+from promptopus.providers import ProviderRegistry, create_provider_registry
+from promptopus.providers.anthropic import AnthropicProvider
+from promptopus.providers.mock import MockProvider
+from promptopus.providers.openai import OpenAIProvider
+from promptopus.providers.prices import compute_cost_usd
+from promptopus.providers.short_form import provider
+from promptopus.render.formats import render_report
+from promptopus.report.build import build_report
+from promptopus.report.outcome import exit_code
+from promptopus.report.shards import merge_reports
+from promptopus.report.storage import read_report, write_report
+from promptopus.report.types import ProviderSummary, Report, RunResult
+from promptopus.runner.events import RunEvent
+from promptopus.spec import Spec
+from promptopus.suite.load import load_suite, parse_suite_config, resolve_suite
+from promptopus.suite.selection import select
+from promptopus.version import __version__
+
+__all__ = [
+    "AnthropicProvider",
+    "ConfigError",
+    "EvalSuite",
+    "GenerateOptions",
+    "GenerateResult",
+    "GradeContext",
+    "Grader",
+    "GraderDeps",
+    "GraderError",
+    "GraderRegistry",
+    "GraderResult",
+    "Judge",
+    "MockProvider",
+    "OpenAIProvider",
+    "Provider",
+    "ProviderError",
+    "ProviderRegistry",
+    "ProviderSummary",
+    "Report",
+    "RunEvent",
+    "RunResult",
+    "Spec",
+    "TestCase",
+    "ToolCall",
+    "Verdict",
+    "__version__",
+    "build_report",
+    "compare_reports",
+    "compute_cost_usd",
+    "create_grader_registry",
+    "create_provider_registry",
+    "define_config",
+    "delimited",
+    "exit_code",
+    "grader",
+    "load_plugins",
+    "load_suite",
+    "merge_reports",
+    "parse_suite_config",
+    "provider",
+    "read_report",
+    "render_report",
+    "resolve_suite",
+    "run_suite",
+    "select",
+    "write_report",
+]

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from promptopus.cli import cache, compare, init, merge, report, run, schema, validate
 from promptopus.cli.console import print_mistakes
 from promptopus.errors import ConfigError
 from promptopus.report.outcome import Exit
@@ -18,6 +19,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+for command in (
+    init.init,
+    run.run,
+    validate.validate,
+    report.report,
+    compare.compare,
+    merge.merge,
+    schema.schema,
+):
+    app.command()(command)
+app.add_typer(cache.cache, name="cache")
 
 
 def _print_version(wanted: bool) -> None:

@@ -2,7 +2,7 @@
 
 from promptopus.render.metrics import format_value
 from promptopus.report.outcome import why_not_evaluated
-from promptopus.report.types import Report, VerdictName
+from promptopus.report.types import Report, RunResult, VerdictName
 from promptopus.text import plural
 
 VERDICTS: dict[VerdictName, str] = {
@@ -13,6 +13,7 @@ VERDICTS: dict[VerdictName, str] = {
     "could-not-evaluate": "Could not evaluate",
 }
 RULE_FAILED = "Gate failed"
+RULES_PASSED = "Rules passed, with no baseline to compare"
 NOT_GATED = "Completed, with no gate"
 
 
@@ -25,6 +26,12 @@ def headline(report: Report) -> str:
     gate = report["gate"]
     if gate["outcome"] == "failed" and gate["verdict"] != "regression":
         return RULE_FAILED
+    if gate["verdict"] == "no-baseline" and any(r["rule"] != "maxErrorRate" for r in gate["rules"]):
+        return RULES_PASSED
+    gated = {column["providerName"] for column in gate["columns"] if column["gated"]}
+    open = sum(c["status"] == "unconfirmed" and c["providerName"] in gated for c in gate["cases"])
+    if open and gate["outcome"] == "passed":
+        return f"No regression confirmed, but {plural(open, 'case')} got worse"
     return VERDICTS[gate["verdict"]]
 
 
@@ -33,6 +40,20 @@ def reasons(report: Report) -> list[str]:
     if "gate" in report:
         return report["gate"]["reasons"]
     return [reason] if (reason := why_not_evaluated(report)) else []
+
+
+def failure_lines(result: RunResult) -> list[str]:
+    """Why a result is not a pass. Untrusted text."""
+    if "error" in result:
+        return [result["error"]["message"]]
+    lines = [
+        f"{check['graderId']}{' (error)' if check.get('error') else ''}"
+        + (f": {check['detail']}" if check["detail"] else "")
+        for check in result["graderResults"]
+        if not check["passed"]
+    ]
+    finish = result["output"].get("finish")
+    return [*lines, f"the answer was {finish}"] if finish else lines
 
 
 def spend_line(report: Report) -> str | None:

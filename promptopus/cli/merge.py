@@ -1,0 +1,71 @@
+import contextlib
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from promptopus.cli import options as opt
+from promptopus.cli.project import open_project
+from promptopus.cli.running import Outputs, run_and_exit
+from promptopus.contracts import EvalSuite
+from promptopus.gate.verdict import has_gate
+from promptopus.library import compare_reports, gate_merged
+from promptopus.report.shards import merge_reports
+from promptopus.report.storage import read_report
+from promptopus.report.types import Report
+from promptopus.runner.cache import DEFAULT_FOLDER
+
+
+def merge(
+    shards: Annotated[list[Path], typer.Argument(metavar="SHARD...", help="Every shard's report.")],
+    out: opt.Out = Path("results.json"),
+    export: opt.Export = None,
+    baseline: opt.Baseline = None,
+    suite_file: Annotated[
+        Path | None,
+        typer.Option("--suite", help="The shards' suite, to confirm suspects on fresh samples."),
+    ] = None,
+    config: opt.Config = None,
+    no_config: opt.NoConfig = False,
+    max_concurrency: opt.Concurrency = None,
+    retries: opt.Retries = 2,
+    no_cache: opt.NoCache = False,
+    cache_dir: opt.CacheDir = DEFAULT_FOLDER,
+    max_cost: opt.MaxCost = None,
+) -> None:
+    """Join the reports of `run --shard` into one, and gate it."""
+    if baseline and not suite_file:
+        raise typer.BadParameter(
+            "needs --suite; `compare` works without one", param_hint="--baseline"
+        )
+    outputs = Outputs(out, export)
+    merged = merge_reports([read_report(path) for path in shards], [str(path) for path in shards])
+    outputs.check(*shards, baseline, suite_file)
+    if not (baseline and suite_file):
+        raise typer.Exit(
+            outputs.write(compare_reports(None, merged) if has_gate(merged) else merged)
+        )
+    base = read_report(baseline)
+    with contextlib.redirect_stdout(sys.stderr):
+        project = open_project(suite_file, config, no_config)
+    options = replace(
+        project.run_options(),
+        concurrency=max_concurrency,
+        retries=retries,
+        cache_dir=None if no_cache else cache_dir,
+        max_cost_usd=max_cost,
+    )
+    suite = _as_run(project.suite, merged)
+    run_and_exit(options, outputs, lambda: gate_merged(merged, suite, options, base))
+
+
+def _as_run(suite: EvalSuite, report: Report) -> EvalSuite:
+    """The suite with the selection and options that the shards were given."""
+    suite = replace(suite, repeat=report["meta"].get("repeat", 1), gate=report.get("gateRules"))
+    if report["meta"].get("filtered"):
+        ids, names = {c["id"] for c in report["cases"]}, {c["provider"] for c in report["columns"]}
+        suite.cases = [case for case in suite.cases if case.id in ids]
+        suite.providers = [spec for spec in suite.providers if spec["name"] in names]
+    return suite

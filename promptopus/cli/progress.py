@@ -1,0 +1,102 @@
+"""A live bar on a terminal, and sparse plain lines in a log."""
+
+import sys
+import time
+from collections import Counter
+from typing import Any, Self
+
+from promptopus.render.verdict import failure_lines
+from promptopus.report.outcome import outcome
+from promptopus.runner.events import RunEvent
+from promptopus.secrets import redact
+from promptopus.text import log_line
+
+_STAGES = {
+    "run": "Running",
+    "regrade": "Grading the baseline again",
+    "confirm": "Confirming on fresh samples",
+    "spares": "Storing spare samples",
+}
+_LOG_EVERY_S = 10
+_LIVE_LINES, _LOGGED_LINES = 50, 5
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._is_live = sys.stderr.isatty()
+        self._bar: Any = None
+        self._task: Any = None
+        self._stage = ""
+        self._total = 0
+        self._outcomes = Counter[str]()
+        self._shown = Counter[str]()
+        self._logged_at = time.monotonic()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def __call__(self, event: RunEvent) -> None:
+        if event.type == "start":
+            self._start(event)
+        elif event.result:
+            state = outcome(event.result)
+            self._outcomes[state] += 1
+            if event.stage == "run" and (state == "error" or (state == "fail" and self._is_live)):
+                cell = f"{event.result['caseId']} / {event.result['providerName']}"
+                self._tell(state, f"{cell}: {'; '.join(failure_lines(event.result))}")
+            self._advance()
+        else:
+            self._tell(event.type, event.message)
+
+    def _start(self, event: RunEvent) -> None:
+        is_new, self._stage = self._stage != _STAGES[event.stage], _STAGES[event.stage]
+        if is_new:
+            self._total, self._outcomes = 0, Counter()
+        self._total += event.total
+        if self._is_live:
+            self._bar = self._bar or self._create_bar()
+        elif is_new:
+            print(f"{self._stage}: {event.total:,} to do", file=sys.stderr, flush=True)
+        self._advance()
+
+    def _advance(self) -> None:
+        if not self._bar and time.monotonic() - self._logged_at < _LOG_EVERY_S:
+            return
+        done = self._outcomes.total()
+        failed, errored = self._outcomes["fail"], self._outcomes["error"]
+        counts = f"{done:,}/{self._total:,}, {failed:,} failed, {errored:,} errored"
+        if self._bar:
+            self._bar.update(
+                self._task,
+                description=self._stage,
+                total=self._total,
+                completed=done,
+                counts=counts,
+            )
+        else:
+            self._logged_at = time.monotonic()
+            print(f"{self._stage}: {counts}", file=sys.stderr, flush=True)
+
+    def _tell(self, kind: str, message: str) -> None:
+        self._shown[kind] += 1
+        if self._shown[kind] <= (_LIVE_LINES if self._is_live else _LOGGED_LINES):
+            print(f"{kind}: {log_line(redact(message), 300)}", file=sys.stderr, flush=True)
+
+    def _create_bar(self) -> Any:
+        from rich import progress
+        from rich.console import Console
+
+        columns = (
+            "{task.description}",
+            progress.BarColumn(),
+            "{task.fields[counts]}",
+            progress.TimeElapsedColumn(),
+        )
+        bar = progress.Progress(*columns, console=Console(stderr=True), transient=True)
+        self._task = bar.add_task(self._stage, counts="")
+        bar.start()
+        return bar

@@ -1,0 +1,95 @@
+import contextlib
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from promptopus.cli import options as opt
+from promptopus.cli.project import current_commit, open_project
+from promptopus.cli.running import Outputs, run_and_exit
+from promptopus.library import evaluate
+from promptopus.render.metrics import format_value
+from promptopus.report.storage import read_report
+from promptopus.report.summary import total
+from promptopus.report.types import Report
+from promptopus.runner.cache import DEFAULT_FOLDER
+from promptopus.runner.estimate import ASSUMED_ANSWER_TOKENS, Estimate, estimate_run
+from promptopus.suite.selection import select
+from promptopus.text import log_line
+
+
+def run(
+    suite_file: Annotated[Path, typer.Argument(metavar="SUITE", help="The suite's YAML file.")],
+    out: opt.Out = Path("results.json"),
+    export: opt.Export = None,
+    config: opt.Config = None,
+    no_config: opt.NoConfig = False,
+    providers: opt.Providers = None,
+    tag: opt.Tags = None,
+    case: opt.Cases = None,
+    shard: opt.ShardOption = None,
+    max_concurrency: opt.Concurrency = None,
+    retries: opt.Retries = 2,
+    no_cache: opt.NoCache = False,
+    cache_dir: opt.CacheDir = DEFAULT_FOLDER,
+    max_cost: opt.MaxCost = None,
+    dry_run: opt.DryRun = False,
+    baseline: opt.Baseline = None,
+    as_baseline: opt.AsBaseline = False,
+    gate: opt.Gated = False,
+    min_pass_rate: opt.MinPassRate = None,
+    repeat: opt.Repeat = None,
+) -> None:
+    """Run a suite, print the summary and write the report."""
+    part, outputs = opt.parse_shard(shard), Outputs(out, export)
+    with contextlib.redirect_stdout(sys.stderr):  # Plugins may print.
+        project = open_project(suite_file, config, no_config)
+    suite = select(
+        project.suite,
+        providers=opt.comma_separated(providers),
+        tags=opt.comma_separated(tag),
+        cases=case or (),
+    )
+    suite = replace(suite, repeat=repeat or suite.repeat)
+    if gate or as_baseline or min_pass_rate is not None:
+        given = {} if min_pass_rate is None else {"minPassRate": min_pass_rate}
+        suite.gate = {**(suite.gate or {}), **given}
+    options = replace(
+        project.run_options(),
+        concurrency=max_concurrency,
+        retries=retries,
+        cache_dir=None if no_cache else cache_dir,
+        max_cost_usd=max_cost,
+    )
+    base = read_report(baseline) if baseline else None
+    if dry_run:
+        _print_estimate(estimate_run(suite, options, part))
+        return
+    outputs.check(suite_file, baseline, config)
+    commit = current_commit(suite_file.parent)
+
+    def evaluate_at_commit() -> Report:
+        report = evaluate(suite, options, base, as_baseline, part)
+        if commit:
+            report["meta"]["commit"] = commit
+        return report
+
+    run_and_exit(options, outputs, evaluate_at_commit)
+
+
+def _print_estimate(estimates: list[Estimate]) -> None:
+    from tabulate import tabulate
+
+    calls, hits = sum(e.calls for e in estimates), sum(e.cache_hits for e in estimates)
+    everything = Estimate("Total", calls, hits, total(e.cost_usd for e in estimates))
+    rows = [
+        (log_line(e.name), e.calls, e.cache_hits, format_value(e.cost_usd, "usd"))
+        for e in (*estimates, everything)
+    ]
+    print(tabulate(rows, ("Provider", "Calls", "Cache hits", "Estimated cost")))
+    print(
+        f"\nNothing was sent. The estimate assumes {ASSUMED_ANSWER_TOKENS} tokens an answer, and "
+        "leaves out later tool steps and the gate's extra samples."
+    )

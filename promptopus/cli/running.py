@@ -1,0 +1,111 @@
+"""What `run` and `merge` do around a run: signals, outputs and the exit code."""
+
+import contextlib
+import gc
+import os
+import shutil
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+import typer
+
+from promptopus.cli.console import print_mistakes, say, uses_colour
+from promptopus.cli.options import split_export
+from promptopus.cli.progress import Progress
+from promptopus.errors import ConfigError, Mistakes, Place, short_path
+from promptopus.files import ensure_writable, write_atomically
+from promptopus.providers.command_app import stop_commands
+from promptopus.render.formats import render_report
+from promptopus.report.outcome import Exit, exit_code
+from promptopus.report.storage import write_report
+from promptopus.report.types import Report
+from promptopus.runner import deadline
+from promptopus.runner.cast import RunOptions
+
+
+class Outputs:
+    def __init__(self, out: Path, exports: Sequence[str] | None) -> None:
+        self._out = out
+        self._exports = [split_export(export) for export in exports or ()]
+
+    def check(self, *inputs: Path | None) -> None:
+        mistakes = Mistakes()
+        taken = {path.resolve() for path in inputs if path}
+        for path in (self._out, *(path for _, path in self._exports)):
+            if path.resolve() in taken:
+                raise ConfigError(
+                    "writing here would overwrite another file of this run; choose another --out",
+                    Place(short_path(path)),
+                )
+            taken.add(path.resolve())
+            mistakes.attempt(ensure_writable, path)
+        mistakes.raise_any()
+
+    def write(self, report: Report) -> int:
+        """The table is printed even if a file cannot be written. Returns the exit code."""
+        mistakes = Mistakes()
+        mistakes.attempt(write_report, report, self._out)
+        written = not mistakes.issues
+        for name, path in self._exports:
+            mistakes.attempt(write_atomically, path, [render_report(report, name)])
+        print_table(report)
+        if written:
+            say(f"report: {short_path(self._out)}")
+        print_mistakes(ConfigError(mistakes.issues))
+        return Exit.MISTAKE if mistakes.issues else exit_code(report)
+
+
+def print_table(report: Report) -> None:
+    from promptopus.render import terminal
+
+    width = shutil.get_terminal_size((160, 0)).columns
+    # A closed pipe, as with `| head`, must not replace the verdict's exit code.
+    with contextlib.suppress(BrokenPipeError):
+        print(terminal.render(report, uses_colour(sys.stdout), width), end="", flush=True)
+
+
+def run_and_exit(options: RunOptions, outputs: Outputs, run: Callable[[], Report]) -> NoReturn:
+    _allow_many_connections()
+    # What is loaded so far lives to the end, so the collector need not walk it again.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    with _catching_signals(options) as caught:
+        with contextlib.redirect_stdout(sys.stderr), Progress() as options.on_event:
+            report = run()
+        code = outputs.write(report)
+    if caught or deadline.abandoned.is_set():
+        # Calls still in flight may hold threads that a normal exit would wait for.
+        stop_commands()
+        os._exit(128 + caught[0] if caught else code)
+    gc.freeze()
+    raise typer.Exit(code)
+
+
+@contextlib.contextmanager
+def _catching_signals(options: RunOptions) -> Iterator[list[int]]:
+    caught: list[int] = []
+
+    def stop(number: int, frame: object) -> None:
+        caught.append(number)
+        if len(caught) == 1:
+            options.stop.set()
+
+    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield caught
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _allow_many_connections() -> None:
+    """macOS starts with 256 open files, fewer than a few busy endpoints need."""
+    with contextlib.suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 8192 if hard == resource.RLIM_INFINITY else min(8192, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

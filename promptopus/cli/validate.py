@@ -1,0 +1,53 @@
+import contextlib
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from promptopus.cli import options as opt
+from promptopus.cli.project import Project, open_project
+from promptopus.contracts import ProviderLike
+from promptopus.errors import ConfigError, Mistakes
+from promptopus.providers.mock import MockProvider
+from promptopus.runner.session import Session
+from promptopus.secrets import without_keys
+from promptopus.spec import Spec
+from promptopus.text import log_line, plural
+
+
+def validate(
+    suite_files: Annotated[list[Path], typer.Argument(metavar="SUITE...", help="YAML files.")],
+    config: opt.Config = None,
+    no_config: opt.NoConfig = False,
+) -> None:
+    """Check suites and their plugins, with no keys and no requests."""
+    mistakes = Mistakes()
+    for path in suite_files:
+        with contextlib.redirect_stdout(sys.stderr):
+            project = mistakes.attempt(_checked, path, config, no_config)
+        if project:
+            cases = plural(len(project.suite.cases), "case")
+            providers = plural(len(project.suite.providers), "provider")
+            print(f"ok: {log_line(str(path))} ({cases}, {providers})")
+    mistakes.raise_any()
+
+
+def _checked(path: Path, config: Path | None, no_config: bool) -> Project:
+    project = open_project(path, config, no_config)
+    options = project.run_options()
+
+    def create_provider(spec: Spec) -> ProviderLike:
+        # The user's own code may need keys or a network as soon as it is built.
+        if options.create_provider and spec["kind"] not in ("python", *project.plugins.providers):
+            try:
+                return options.create_provider(spec)
+            except ConfigError as error:
+                if not all(issue.missing_key for issue in error.issues):
+                    raise
+        return MockProvider(name=spec["name"])
+
+    with without_keys():
+        Session(project.suite, replace(options, create_provider=create_provider))
+    return project
