@@ -9,10 +9,14 @@ from promptopus.report.outcome import NOT_RUN
 from promptopus.report.schema import SCHEMA_FILE
 from promptopus.report.types import FORMAT_VERSION
 
+# Totals would flatter a column that left some cases unanswered.
+_MEAN_COST = metrics.Metric("meanCost", "Cost per answer", ("cost", "meanUsd"), "usd", "lower")
+
 
 def definitions() -> dict[str, Any]:
     return {
         "metrics": {key: asdict(metric) for key, metric in metrics.METRICS.items()},
+        "meanCost": asdict(_MEAN_COST),
         "units": {unit: [asdict(s) for s in scales] for unit, scales in metrics.UNITS.items()},
         "unknown": metrics.UNKNOWN,
         "verdicts": verdict.VERDICTS,

@@ -1,0 +1,62 @@
+// Pass rate per grader and per tag: a bar for each column, the weakest rows first.
+
+const BREAKDOWN_ROWS = 12;
+
+function graderBreakdown(model) {
+  const talliesByName = new Map();
+  for (const name of model.graderNames.values()) {
+    if (!talliesByName.has(name)) {
+      talliesByName.set(name, model.columns.map(() => ({ passed: 0, total: 0 })));
+    }
+  }
+  for (const row of model.rows) {
+    row.cells.forEach((cell, position) => {
+      for (const sample of cell.samples) {
+        for (const { graderId, passed } of sample.graderResults) {
+          const tally = talliesByName.get(model.graderNames.get(graderId))[position];
+          tally.passed += passed;
+          tally.total += 1;
+        }
+      }
+    });
+  }
+  const unanswered = model.report.results.filter((result) => result.status === "error").length;
+  const note = unanswered && `Leaves out ${plural(unanswered, "sample")} with no answer to grade`;
+  return breakdown(model, "grader", [...talliesByName], note);
+}
+
+function tagBreakdown(model) {
+  const talliesOf = (tag) => model.report.providers.map((summary) => own(summary.byTag, tag));
+  return breakdown(model, "tag", model.tags.map((tag) => [tag, talliesOf(tag)]));
+}
+
+/** `entries` pair a name with a tally for each column. `filter` is the grid's for such names. */
+function breakdown(model, filter, entries, note) {
+  if (!entries.length) return null;
+  const lowest = (tallies) => Math.min(...tallies.map((tally) => tallyRate(tally) ?? 1));
+  entries.sort(([, one], [, other]) => lowest(one) - lowest(other));
+  const row = ([name, tallies]) =>
+    h(
+      "tr",
+      rowHeading(h("a", { href: linkTo("cases", { [filter]: name }), title: name }, name)),
+      tallies.map((tally, position) =>
+        rateBar(tally, linkTo("cases", { [filter]: name, column: model.columns[position] })),
+      ),
+    );
+  const title = `Pass rate by ${filter}`;
+  const table = dataTable("breakdown", title, [capitalized(filter), ...model.columns], []);
+  const more = showMore(table.querySelector("tbody"), entries, row, BREAKDOWN_ROWS);
+  return card(title, note, table, more);
+}
+
+function rateBar(tally, href) {
+  const rate = tallyRate(tally);
+  if (rate === null) return h("td.unknown", DEFINITIONS.unknown);
+  const title = `${tallyText(tally)} checks passed`;
+  const bar = h("span.bar", { "--rate": rate });
+  return h("td", h(rate < 1 ? "a.rate.short" : "a.rate", { href, title }, formatValue(rate, "percent"), bar));
+}
+
+function capitalized(word) {
+  return word[0].toUpperCase() + word.slice(1);
+}

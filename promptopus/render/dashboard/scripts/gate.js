@@ -1,0 +1,101 @@
+// The gate's view: the verdict, what it rests on, and each answer that changed.
+
+const GATE_LIST_STEP = 20;
+const RULE_STATES = { failed: "fail", unknown: "error", passed: "pass" };
+
+function gateView(model) {
+  const { gate } = model.report;
+  return [
+    runTitle(model),
+    verdictBanner(model),
+    gate.baseline && comparisonCard(gate),
+    changedAnswers(model),
+    h("div.pair", rulesCard(gate.rules), suiteChangesCard(gate.suiteChanges)),
+  ];
+}
+
+function comparisonCard({ baseline, columns, notes }) {
+  const metrics = [DEFINITIONS.metrics.passRate, DEFINITIONS.meanCost, DEFINITIONS.metrics.p50];
+  const tests = {
+    worse: () => badge("fail", "Worse"),
+    same: () => "No clear change",
+    better: () => badge("pass", "Better"),
+  };
+  const row = (column) => {
+    const { providerName, baselineName, pairedCases, before, after } = column;
+    const about = dotted(
+      baselineName !== providerName && `was ${baselineName}`,
+      !column.gated && "not gated",
+    );
+    const movement = (metric) => [h("span.before", `${metricText(metric, before)} → `), metricText(metric, after)];
+    return h(
+      "tr",
+      rowHeading(providerName, about && h("small", about)),
+      metrics.map((metric) => h("td", pairedCases ? movement(metric) : DEFINITIONS.unknown)),
+      h("td", formatValue(pairedCases, "count")),
+      h("td", pairedCases ? tests[column.change]() : DEFINITIONS.unknown),
+    );
+  };
+  const headings = ["Column", ...metrics.map((m) => m.label), "Cases compared", "Whole suite"];
+  const title = "Against the baseline";
+  const table = dataTable("listing", title, headings, columns.map(row));
+  return card(title, describeRun(baseline), table, bulletList(notes));
+}
+
+function changedAnswers(model) {
+  if (!model.report.gate.baseline) return null;
+  const order = [...Object.keys(CHANGES), undefined];
+  const urgency = ({ cell }) => order.indexOf(cell.change?.status);
+  const changed = model.rows
+    .flatMap(({ record, cells }) =>
+      cells.filter((cell) => cell.change || cell.baseline).map((cell) => ({ record, cell })),
+    )
+    .sort((one, other) => urgency(one) - urgency(other));
+  if (!changed.length) return card("Changed answers", "None of the answers compared has changed");
+  const list = h("div.changes");
+  const more = showMore(list, changed, changedAnswer, GATE_LIST_STEP);
+  return card("Changed answers", [h("del", "removed"), " ", h("ins", "added")], list, more);
+}
+
+function changedAnswer({ record, cell }) {
+  const hasChanged = ({ output }) =>
+    output && cell.baseline && answerAsText(output) !== answerAsText(cell.baseline);
+  const telling = cell.samples[tellingSample(cell)];
+  const sample = telling?.output && stateOf(cell.outcomes) !== "pass" ? telling : (cell.samples.find(hasChanged) ?? telling);
+  const failed = sample?.graderResults.filter((check) => !check.passed) ?? [];
+  const href = linkTo("case", { id: record.id, focus: cell.column });
+  return h(
+    "article",
+    h(
+      "div.answer-head",
+      h("h3", h("a", { href }, record.id), h("span.before", ` / ${cell.column}`)),
+      changeFlag(cell),
+      cellBadge(cell),
+    ),
+    changeEvidence(cell),
+    sample?.output && cell.baseline && baselineDiff(cell.baseline, sample.output),
+    failed.length > 0 && h("ul.checks", failed.map(checkItem)),
+  );
+}
+
+function rulesCard(rules) {
+  const inOrder = Object.keys(RULE_STATES).flatMap((key) => rules.filter((r) => r.outcome === key));
+  const item = ({ outcome, providerName, detail, caseId }) => {
+    const href = linkTo("case", { id: caseId, focus: providerName });
+    const text = caseId === undefined ? detail : h("a", { href }, detail);
+    return h("li", badge(RULE_STATES[outcome]), h("span", h("strong", providerName), ": ", text));
+  };
+  return listCard("Rules", inOrder, item);
+}
+
+function suiteChangesCard(changes) {
+  const item = ({ detail, weakens }) =>
+    h("li", weakens ? badge("flaky", "Weakened") : badge("not-run", "Changed"), h("span", detail));
+  const weakestFirst = [...changes].sort((one, other) => other.weakens - one.weakens);
+  return listCard("Changes to the suite", weakestFirst, item);
+}
+
+function listCard(title, items, draw) {
+  const list = h("ul.findings");
+  return items.length > 0 && card(title, null, list, showMore(list, items, draw, GATE_LIST_STEP / 2));
+}

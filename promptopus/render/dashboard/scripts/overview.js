@@ -1,0 +1,73 @@
+// The first view: the verdict, the comparison matrix and the charts.
+
+const RANK_MARKS = { best: "▲", worst: "▼" };
+
+function overviewView(model) {
+  const { report, columns } = model;
+  const details = report.gate && h("a.button", { href: linkTo("gate") }, "See why");
+  const breakdowns = h("div.stack", graderBreakdown(model), tagBreakdown(model));
+  return [
+    runTitle(model),
+    verdictBanner(model, details),
+    columns.length > 1
+      ? [matrix(model), tradeOffs(report.providers), breakdowns]
+      : h("div.pair", matrix(model), breakdowns),
+  ];
+}
+
+function matrix(model) {
+  const summaries = model.report.providers;
+  const headings = summaries.map(({ providerName, model: name }) => [
+    h("a", { href: linkTo("cases", { column: providerName }) }, providerName),
+    name !== providerName && h("small", { title: name }, name),
+  ]);
+  const [passRate, ...others] = shownMetrics(summaries).map((m) => metricRow(m, summaries));
+  const rows = [passRate, baselineRow(model), outcomesRow(model), others];
+  const note = dotted(
+    summaries.length > 1 && `${RANK_MARKS.best} best · ${RANK_MARKS.worst} worst`,
+    summaries.some((s) => s.passRateInterval) && "Under each pass rate is its 95% interval",
+  );
+  const title = summaries.length > 1 ? "Comparison" : "Results";
+  return card(title, note, dataTable("matrix", title, ["Metric", ...headings], rows));
+}
+
+function metricRow(metric, summaries) {
+  const places = rank(metric, summaries);
+  const cells = summaries.map((summary, index) => {
+    const place = places[index];
+    const kind = metricValue(metric, summary) === null ? "unknown" : (place ?? "plain");
+    const detail = metricDetail(metric, summary);
+    return h(
+      `td.${kind}`,
+      h("span.figure", metricText(metric, summary)),
+      place && h("span.rank", { role: "img", "aria-label": place, title: place }, RANK_MARKS[place]),
+      detail && h("small", detail),
+    );
+  });
+  return h("tr", { "data-metric": metric.key }, rowHeading(metric.label), cells);
+}
+
+function baselineRow({ report, columns }) {
+  const compared = report.gate?.columns.filter((column) => column.pairedCases) ?? [];
+  const cell = (name) => {
+    const before = compared.find((column) => column.providerName === name)?.before;
+    return h(before ? "td" : "td.unknown", metricText(DEFINITIONS.metrics.passRate, before));
+  };
+  return compared.length > 0 && h("tr", rowHeading("Baseline pass rate"), columns.map(cell));
+}
+
+/** A pass rate counts checks; this row counts whole cases, and shows what became of the rest. */
+function outcomesRow({ rows, columns }) {
+  const cells = columns.map((_, position) => {
+    const counts = countBy(rows.map((row) => stateOf(row.cells[position].outcomes)));
+    const states = Object.keys(STATES).filter((state) => counts.has(state));
+    const words = states.map((state) => `${STATES[state].label}: ${counts.get(state)}`).join(", ");
+    const parts = states.map((state) => h(`span.${state}`, { "--share": counts.get(state) }));
+    return h(
+      "td",
+      tallyText({ passed: counts.get("pass") ?? 0, total: rows.length }),
+      h("div.shares", { role: "img", "aria-label": words, title: words }, parts),
+    );
+  });
+  return h("tr", rowHeading("Cases passed"), cells);
+}

@@ -1,0 +1,64 @@
+// Reading a report that the user picked, with the checks of report/storage.py.
+
+/** Throws an Error whose message says what is wrong with the text. */
+function parseReport(text) {
+  let report;
+  try {
+    report = JSON.parse(text);
+  } catch {
+    throw new Error("not a report: invalid JSON");
+  }
+  const [version, known] = [report?.meta?.formatVersion, DEFINITIONS.formatVersion];
+  if (version > known) {
+    throw new Error(`report format ${version} needs a newer Promptopus; this reads ${known}`);
+  }
+  const mismatch = schemaMismatch(report, DEFINITIONS.schema);
+  if (mismatch) throw new Error(`not a report: $${mismatch}`);
+  const damage = inconsistency(report);
+  if (damage) throw new Error(`damaged report: ${damage}`);
+  return report;
+}
+
+/** The first mismatch, as a path and a complaint. Knows the keywords of report.schema.json. */
+function schemaMismatch(value, schema) {
+  if (schema.$ref) {
+    return schemaMismatch(value, DEFINITIONS.schema.$defs[schema.$ref.split("/").pop()]);
+  }
+  if (schema.anyOf) {
+    const mismatches = schema.anyOf.map((option) => schemaMismatch(value, option));
+    return mismatches.every(Boolean) ? mismatches[0] : null;
+  }
+  if (schema.enum && !schema.enum.includes(value)) {
+    return ` must be one of ${schema.enum.join(", ")}`;
+  }
+  if (schema.type && !hasJsonType(value, schema.type)) return ` must be of type ${schema.type}`;
+  const missing = schema.required?.find((key) => !Object.hasOwn(value, key));
+  if (missing) return ` has no ${missing}`;
+  if (schema.type !== "object" && schema.type !== "array") return null;
+  for (const key of Object.keys(value)) {
+    const part = schema.items ?? own(schema.properties, key) ?? schema.additionalProperties;
+    const mismatch = part && schemaMismatch(value[key], part);
+    if (mismatch) return (schema.items ? `[${key}]` : `.${key}`) + mismatch;
+  }
+  return null;
+}
+
+function hasJsonType(value, type) {
+  if (type === "integer") return Number.isInteger(value);
+  if (type === "number") return Number.isFinite(value);
+  return type === (value === null ? "null" : Array.isArray(value) ? "array" : typeof value);
+}
+
+function inconsistency(report) {
+  const cases = new Set(report.cases.map(({ id }) => id));
+  const columns = new Set(report.providers.map(({ providerName }) => providerName));
+  for (const { caseId, providerName, status, output, error } of report.results) {
+    if (!cases.has(caseId) || !columns.has(providerName)) {
+      return `a result names the unknown cell ${caseId} / ${providerName}`;
+    }
+    if (!(status === "ok" ? output : error)) {
+      return `the result of ${caseId} has neither its output nor its error`;
+    }
+  }
+  return null;
+}
