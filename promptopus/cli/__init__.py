@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from promptopus.cli import cache, compare, init, merge, report, run, schema, validate
+from promptopus.cli import cache, compare, init, merge, report, run, schema, validate, view
 from promptopus.cli.console import print_mistakes
 from promptopus.errors import ConfigError
 from promptopus.report.outcome import Exit
@@ -22,6 +22,7 @@ app = typer.Typer(
 for command in (
     init.init,
     run.run,
+    view.view,
     validate.validate,
     report.report,
     compare.compare,
