@@ -4,6 +4,7 @@ import random
 import threading
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import NamedTuple, Self
 
 import tenacity
@@ -63,7 +64,9 @@ class Attempts:
             nobody_waits, self._has_slot = self._lane.acquire(), True
             if nobody_waits:
                 self._on_wait()
-        with self._rules.seats:
+        endpoint = self._target.endpoint
+        turn = endpoint.turn() if endpoint and endpoint.is_watched() else nullcontext()
+        with self._rules.seats, turn:
             self._rules.check(self._target)
             flight = self._lane.depart()
             try:
@@ -71,6 +74,8 @@ class Attempts:
             except ProviderError as error:
                 raise self._record(error, flight) from None
         self._lane.answered(flight, (answer.latency_ms or 0) / 1000, answer.allowance)
+        if endpoint:
+            endpoint.share_with_judge(self._lane)
         self._health.succeeded()
         return answer
 

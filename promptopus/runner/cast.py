@@ -15,10 +15,11 @@ from promptopus.providers.base import BuiltInProvider
 from promptopus.providers.embeddings import create_embedder
 from promptopus.registry import call_factory
 from promptopus.runner.calls import Caller
+from promptopus.runner.endpoint import Endpoint
 from promptopus.runner.events import RunEvent
 from promptopus.runner.jobs import Job
 from promptopus.runner.judge import Assistant
-from promptopus.runner.target import Lanes, Target
+from promptopus.runner.target import Target
 from promptopus.secrets import remember_environment
 from promptopus.spec import Spec
 
@@ -40,7 +41,7 @@ class Cast:
     def __init__(self, suite: EvalSuite, options: RunOptions, caller: Caller) -> None:
         self._suite, self._options = suite, options
         self._create_provider = options.create_provider or create_provider_registry().create
-        self._lanes: Lanes = {}
+        self._endpoints: dict[str, Endpoint] = {}
         self._mistakes = Mistakes()
         self.judge = Assistant(caller, "judge")
         self._embedder = Assistant(caller, "embedding model")
@@ -48,6 +49,9 @@ class Cast:
         self.targets = self._build_targets()
         self.graders = self._build_graders()
         self._build_assistants()
+        judge = self.judge.target
+        if judge and judge.endpoint and all(t.lane is not judge.lane for t in self.targets):
+            judge.endpoint.judge_lane = judge.lane
         remember_environment()  # A plugin may have loaded more.
         for target in self.everyone():
             self._mistakes.attempt(self._finish, target)
@@ -65,7 +69,7 @@ class Cast:
         return target
 
     def _target(self, provider: ProviderLike, spec: Spec) -> Target:
-        return Target(provider, spec, self._lanes, self._options.concurrency)
+        return Target(provider, spec, self._endpoints, self._options.concurrency)
 
     def _build_targets(self) -> list[Target]:
         if self._options.providers is None:

@@ -37,6 +37,11 @@ class Lane:
         self.window.most = min(self.window.most, most or self.window.most)
         self._interval_s = max(self._interval_s, 60 / per_minute if per_minute else 0)
 
+    def start_at(self, limit: int) -> None:
+        with self._changed:
+            self.window.raise_to(limit)
+            self._changed.notify()
+
     def acquire(self) -> bool:
         """Wait for a slot. True if no other call is waiting for one."""
         with self._changed:
@@ -73,17 +78,22 @@ class Lane:
                 # Calls that left together may arrive in either order, so that shows nothing.
                 overtook = flight.started - oldest.started > latency_s / 20
                 self.window.answered(flight.load, latency_s, overtook)
+            if flight.started > self.last_refusal > 0 and self._squeezed_to < self.window.limit:
+                self._squeezed_to += 1  # It is being let in again.
             if allowance and allowance.requests < self.window.limit:
                 self._squeeze(allowance.requests, min(allowance.reset_s, _LONGEST_HEADER_PAUSE_S))
 
     def refused(self, flight: Flight, wait_s: float) -> None:
-        """Until the wait is over, a new call starts only in the place of one that succeeded."""
+        """Until the wait is over, fewer calls fly than when this one was refused."""
         with self._changed:
             del self._flights[flight.number]
             self.last_refusal = time.monotonic()
+            is_first = self.last_refusal >= self._squeezed_until
             if self._adapts:
-                self.window.refused(flight.load, len(self._flights))
-            self._squeeze(len(self._flights), wait_s)
+                self.window.refused(flight.load, is_first)
+            self._squeeze(
+                flight.load - 1 if is_first else min(flight.load - 1, self._squeezed_to), wait_s
+            )
 
     def failed(self, flight: Flight) -> None:
         with self._changed:

@@ -14,6 +14,7 @@ from promptopus.providers.prices import cost_at, tariff_by_name
 from promptopus.report.build import request_fields
 from promptopus.report.types import ColumnRecord
 from promptopus.runner.deadline import Deadline, Expired
+from promptopus.runner.endpoint import Endpoint
 from promptopus.runner.health import Health
 from promptopus.runner.lane import Lane
 from promptopus.runner.sources import hash_sources
@@ -30,11 +31,11 @@ _HOSTED = re.compile(
 )
 _LOCAL_PORT = re.compile(r"//(localhost|127\.0\.0\.1|\[::1\]):[0-9]+")
 
-Lanes = dict[tuple[str, str], Lane]
-
 
 class Target:
-    def __init__(self, provider: ProviderLike, spec: Spec, lanes: Lanes, cap: int | None) -> None:
+    def __init__(
+        self, provider: ProviderLike, spec: Spec, endpoints: dict[str, Endpoint], cap: int | None
+    ) -> None:
         self.provider, self.spec = provider, spec
         self.name: str = spec["name"]
         self.model = str(getattr(provider, "model", None) or spec.get("model") or spec["kind"])
@@ -47,11 +48,15 @@ class Target:
         self.tariff = self._built_in.tariff if self._built_in else tariff_by_name(self.model)
         self.health = Health()
         self._in_process = self._built_in is None or self._built_in.needs_deadline
-        self._endpoint = self._built_in.endpoint if self._built_in else None
+        self._address = self._built_in.endpoint if self._built_in else None
         self._pricing = spec.get("pricing")
         self._wants_prices = self._pricing is None and not self.is_application
         self._sources: str | None = None
-        self.lane = self._find_lane(lanes, cap)
+        self.endpoint: Endpoint | None = None
+        if self._address:
+            is_hosted = bool(_HOSTED.match(self._address))
+            self.endpoint = endpoints.setdefault(self._address, Endpoint(is_hosted))
+        self.lane = self._find_lane(cap)
 
     def enable_cache(self) -> None:
         declared = [
@@ -135,21 +140,20 @@ class Target:
         }
         # A plugin that returns a built-in may have set fields that the suite does not show.
         if self._built_in and not self.is_application and self._built_in.kind == self.spec["kind"]:
-            record["endpoint"] = digest(_LOCAL_PORT.sub("//localhost", self._endpoint or ""))
+            record["endpoint"] = digest(_LOCAL_PORT.sub("//localhost", self._address or ""))
             record["request"] = redact(request_fields(self.spec))
         return record
 
-    def _find_lane(self, lanes: Lanes, cap: int | None) -> Lane:
+    def _find_lane(self, cap: int | None) -> Lane:
         most = self.spec.get("maxConcurrency") or getattr(self.provider, "max_concurrency", None)
         most = most and int(most)
-        if self._endpoint is None:
-            lane = Lane(
-                Window(most or PLUGIN_CONCURRENCY, most or PLUGIN_CONCURRENCY), adapts=False
-            )
-        elif not (lane := lanes.get((self._endpoint, self.model))):  # type: ignore[assignment]
-            start = HOSTED_START if _HOSTED.match(self._endpoint) else LOCAL_START
-            window = Window(start, min(most or cap or DEFAULT_MOST, cap or 10**6))
-            lane = lanes[self._endpoint, self.model] = Lane(window, adapts=True)
+        if self.endpoint is None:
+            fixed = most or PLUGIN_CONCURRENCY
+            lane = Lane(Window(fixed, fixed), adapts=False)
+        else:
+            start = HOSTED_START if self.endpoint.is_hosted else LOCAL_START
+            window = Window(start, min(filter(None, (most, cap)), default=DEFAULT_MOST))
+            lane = self.endpoint.lanes.setdefault(self.model, Lane(window, adapts=True))
         lane.restrict(most, self.spec.get("requestsPerMinute"))
         return lane
 

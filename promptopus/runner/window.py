@@ -26,7 +26,7 @@ class Window:
         self.limit = min(start, most)
         self._ceiling = most
         self._probe_step = 1
-        self._until_probe = 0
+        self._until_probe = self._floor = 0
         self._latencies: dict[int, deque[float]] = {}
         self._typical: dict[int, float] = {}
         self._overtaking = deque[bool](maxlen=32)
@@ -47,12 +47,17 @@ class Window:
         if self._until_probe <= 0 and self._ceiling < self.most and load >= self._ceiling:
             self._probe()
         # One call alone proves nothing. Growth slows as overshooting a limit gets dearer.
-        proven = 2 if load == 1 else min(4 * load, 8 + 3 * load // 2)
-        self.limit = min(max(self.limit, proven), self._ceiling)
+        self.raise_to(2 if load == 1 else min(4 * load, 8 + 3 * load // 2))
 
-    def refused(self, load: int, still_in_flight: int) -> None:
-        """A call sent with `load` in flight got a 429; the others were accepted so far."""
-        self._hold_at(min(self.limit, max(still_in_flight, load // 2)))
+    def raise_to(self, limit: int) -> None:
+        self.limit = min(max(self.limit, limit), self._ceiling)
+
+    def refused(self, load: int, is_first: bool) -> None:
+        """A call sent with `load` in flight got a 429, the first of a spell or a later one."""
+        # A limit on rate refuses at any load for a while, which says little about concurrency.
+        if is_first:
+            self._floor = load * 2 // 3
+        self._hold_at(min(self.limit, max(load - 1, self._floor)))
 
     def _hold_at(self, limit: int) -> None:
         self.limit = self._ceiling = max(1, limit)
