@@ -11,7 +11,7 @@ from numbers import Real
 from typing import Any, get_args
 from uuid import UUID
 
-from promptopus.contracts import Finish, GenerateResult, ToolCall
+from promptopus.contracts import Allowance, Finish, GenerateResult, ToolCall
 from promptopus.errors import ProviderError
 from promptopus.providers.vendor import arguments_of
 from promptopus.text import camel_case, shorten, well_formed
@@ -19,6 +19,8 @@ from promptopus.text import camel_case, shorten, well_formed
 _FIELDS = tuple(field.name for field in dataclasses.fields(GenerateResult))
 _FIELD_BY_KEY = {key: name for name in _FIELDS for key in (name, camel_case(name))}
 _FIELD_BY_KEY["output"] = "text"
+_FINISHES = get_args(Finish)
+_NUMBERS = (int, float, Decimal, Real)  # The abstract class last: it is slow to test for.
 _COUNTS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_cache_written", "tokens_reasoning")
 
 
@@ -36,11 +38,13 @@ def to_answer(value: Any) -> GenerateResult:
     if not isinstance(answer.tool_calls, list | tuple):
         raise _nonsense("tool_calls must be a list", answer.tool_calls)
     answer.tool_calls = [_tool_call(call) for call in answer.tool_calls]
-    if answer.finish not in get_args(Finish):
-        raise _nonsense(f"finish must be one of {get_args(Finish)}", answer.finish)
+    if answer.finish not in _FINISHES:
+        raise _nonsense(f"finish must be one of {_FINISHES}", answer.finish)
+    if not isinstance(answer.allowance, Allowance):
+        answer.allowance = None
     for name in (*_COUNTS, "latency_ms", "cost_usd"):
         if (number := getattr(answer, name)) is not None:
-            is_number = isinstance(number, Real | Decimal) and not isinstance(number, bool)
+            is_number = isinstance(number, _NUMBERS) and not isinstance(number, bool)
             if not (is_number and 0 <= float(number) < math.inf):
                 raise _nonsense(f"{name} must be a number, 0 or more", number)
             setattr(answer, name, int(number) if name in _COUNTS else float(number))
@@ -81,7 +85,9 @@ def plain_data(value: Any) -> Any:
         return dataclasses.asdict(value)
     if isinstance(value, Enum):
         return value.value
-    if isinstance(value, date | time | UUID):
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, UUID):
         return str(value)
     if isinstance(value, Decimal):
         return float(value)

@@ -9,6 +9,7 @@ from promptopus.providers.vendor import (
     VendorProvider,
     count,
     finish_of,
+    list_at,
     parameters_of,
     present,
 )
@@ -66,7 +67,7 @@ class AnthropicProvider(VendorProvider):
         return body
 
     def read(self, body: Any) -> GenerateResult:
-        blocks, usage = body["content"], body.get("usage") or {}
+        blocks, usage = list_at(body, "content"), body.get("usage") or {}
         return GenerateResult(
             text="".join(block["text"] for block in blocks if block["type"] == "text"),
             finish=finish_of(
@@ -86,5 +87,6 @@ class AnthropicProvider(VendorProvider):
             tokens_cached=count(usage, "cache_read_input_tokens") or 0,
             tokens_cache_written=count(usage, "cache_creation_input_tokens") or 0,
             tokens_reasoning=count(usage.get("output_tokens_details"), "thinking_tokens") or 0,
+            service_tier=usage.get("speed"),
             turn=blocks,
         )

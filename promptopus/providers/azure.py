@@ -15,7 +15,7 @@ class AzureProvider(OpenAIProvider):
 
     def find_url(self) -> str:
         # The portal shows the endpoint both with and without the API's own path.
-        return super().find_url().rstrip("/").removesuffix("/openai/v1")
+        return super().find_url().rstrip("/").removesuffix("/openai/v1").removesuffix("/openai")
 
     def path(self) -> str:
         return self.address_of(super().path())

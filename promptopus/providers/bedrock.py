@@ -11,11 +11,17 @@ from promptopus.providers.vendor import (
     VendorProvider,
     count,
     finish_of,
+    list_at,
     parameters_of,
     present,
 )
-from promptopus.secrets import remember, require_env
+from promptopus.secrets import remember, require_env, require_key
 from promptopus.text import as_text, to_json
+
+_CREDENTIAL_SOURCES = (
+    *("AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE"),
+    *("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"),
+)
 
 
 class BedrockProvider(VendorProvider):
@@ -23,6 +29,7 @@ class BedrockProvider(VendorProvider):
     vendor = "aws"
     key_variables = ("AWS_BEARER_TOKEN_BEDROCK",)
     _credentials: Any = None
+    _remembered: Any = None
 
     def region(self) -> str:
         return str(self.spec.get("region") or require_env("AWS_REGION", "AWS_DEFAULT_REGION"))
@@ -36,19 +43,12 @@ class BedrockProvider(VendorProvider):
         return f"/model/{quote(self.model, safe='')}/converse"
 
     def key_headers(self) -> dict[str, str]:
-        # Only a named source is used: botocore's last resort probes the network for one.
-        sources = ("AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE")
-        has_key = "apiKeyEnv" in self.spec or os.environ.get(self.key_variables[0], "").strip()
-        if has_key or not any(map(os.environ.get, sources)):
+        if "apiKeyEnv" in self.spec or os.environ.get(self.key_variables[0], "").strip():
             return super().key_headers()
-        try:
-            from botocore.session import Session
-        except ImportError:
-            message = "signing with AWS credentials needs botocore: pip install botocore"
-            raise ConfigError(message) from None
-        self._region, self._credentials = self.region(), Session().get_credentials()
-        if self._credentials is None:
-            raise ConfigError([Issue("the AWS profile has no credentials", missing_key=True)])
+        if not any(map(os.environ.get, _CREDENTIAL_SOURCES)):
+            require_key(*self.key_variables, *_CREDENTIAL_SOURCES[:2])  # Names what is missing.
+            return {}
+        self._region, self._credentials = self.region(), _find_credentials()
         return {}
 
     def attempt_headers(self, url: str, body: Any, payload: bytes | None) -> dict[str, str]:
@@ -58,8 +58,10 @@ class BedrockProvider(VendorProvider):
         from botocore.awsrequest import AWSRequest
 
         credentials = self._credentials.get_frozen_credentials()
-        for secret in filter(None, credentials[:3]):
-            remember(secret)
+        if credentials != self._remembered:  # Temporary ones are renewed during a run.
+            for secret in filter(None, credentials[:3]):
+                remember(secret)
+            self._remembered = credentials
         request = AWSRequest("POST", url, self.headers, payload)
         SigV4Auth(credentials, "bedrock", self._region).add_auth(request)
         return dict(request.headers)
@@ -97,7 +99,7 @@ class BedrockProvider(VendorProvider):
 
     def read(self, body: Any) -> GenerateResult:
         message, usage = body["output"]["message"], body.get("usage")
-        blocks = message["content"]
+        blocks = list_at(message, "content")
         thoughts = [
             b["reasoningContent"].get("reasoningText") for b in blocks if "reasoningContent" in b
         ]
@@ -118,3 +120,16 @@ class BedrockProvider(VendorProvider):
             tokens_cache_written=count(usage, "cacheWriteInputTokens") or 0,
             turn=message,
         )
+
+
+def _find_credentials() -> Any:
+    try:
+        from botocore.session import Session
+    except ImportError:
+        message = "signing with AWS credentials needs botocore: pip install botocore"
+        raise ConfigError(message) from None
+    resolver = Session().get_component("credential_provider")
+    resolver.remove("iam-role")  # Only a named source is used: this one probes the network.
+    if (credentials := resolver.load_credentials()) is None:
+        raise ConfigError([Issue("the AWS profile has no credentials", missing_key=True)])
+    return credentials

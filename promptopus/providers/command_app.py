@@ -105,4 +105,4 @@ def stop_commands() -> None:
 
 def _text(file: IO[bytes]) -> str:
     file.seek(0)
-    return file.read().decode(errors="replace")
+    return file.read().decode("utf-8-sig", "replace")

@@ -1,5 +1,6 @@
 """OpenAI's embeddings API. The vector is the answer's text, so it is cached like any other."""
 
+import math
 from typing import Any
 
 from promptopus.contracts import GenerateOptions, GenerateResult
@@ -20,6 +21,8 @@ class _Embeddings(VendorProvider):
 
     def read(self, body: Any) -> GenerateResult:
         vector = [float(value) for value in body["data"][0]["embedding"]]
+        if not (vector and all(map(math.isfinite, vector))):
+            raise ValueError("not a vector")
         tokens = count(body.get("usage"), "prompt_tokens")
         return GenerateResult(to_json(vector), tokens_in=tokens, tokens_out=0)
 

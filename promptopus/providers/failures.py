@@ -25,6 +25,7 @@ _SPENT_QUOTA = re.compile(
 )
 _RETRY_DELAY = re.compile(r'"retryDelay": "([0-9.]+)s"')
 _DURATION = re.compile(r"([0-9]+(?:\.[0-9]+)?)(ms|s|m|h)")
+_RATE_HEADERS = ("x-ratelimit-{0}-{1}".format, "anthropic-ratelimit-{1}-{0}".format)
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
@@ -35,7 +36,7 @@ class Reply:
     body: bytes
 
     def text(self) -> str:
-        return self.body.decode("utf-8", "replace")
+        return self.body.decode("utf-8-sig", "replace")
 
     def json(self) -> Any:
         """None if it is not JSON."""
@@ -73,13 +74,14 @@ def failure(reply: Reply) -> ProviderError:
     error = _error_object(data)
     status = reply.status
     if status < 300:
-        code = error.get("code")
-        status = code if isinstance(code, int) and 400 <= code < 600 else status
+        status = _status_within(error) or status
     normalised = json.dumps(data)
     wait_ms = _retry_after_ms(reply.headers, normalised)
     kind, retryable = _classify(status, wait_ms)
     if _SPENT_QUOTA.search(normalised):
         kind, retryable = "quota", False
+    elif '"reason": "API_KEY_INVALID"' in normalised:  # Gemini says so with a 400.
+        kind, retryable = "auth", False
     elif (told := reply.headers.get("x-should-retry")) in ("true", "false"):
         retryable = told == "true"
     said = excerpt(as_text(error["message"])) if error.get("message") else reply.excerpt()
@@ -92,6 +94,14 @@ def failure(reply: Reply) -> ProviderError:
         kind=kind,
         status=status,
     )
+
+
+def _status_within(error: Mapping[str, Any]) -> int | None:
+    """The status that an error inside a 200 stands for."""
+    code, names = str(error.get("code")), f"{error.get('code')} {error.get('type')}"
+    if re.fullmatch("[45][0-9][0-9]", code):
+        return int(code)
+    return 429 if "rate_limit" in names else 400 if "invalid_" in names else None
 
 
 def _classify(status: int, wait_ms: float | None) -> tuple[str, bool]:
@@ -125,25 +135,23 @@ def _retry_after_ms(headers: Mapping[str, str], body: str) -> float | None:
 
 def allowance(headers: Mapping[str, str]) -> Allowance | None:
     """From OpenAI's, Groq's or Anthropic's headers."""
-    for pattern in ("x-ratelimit-{}-requests", "anthropic-ratelimit-requests-{}"):
-        left = _number(headers.get(pattern.format("remaining")))
+    for header in _RATE_HEADERS:
+        left, unit = _number(headers.get(header("remaining", "requests"))), "requests"
         if left is not None:
-            if _number(headers.get(pattern.format("remaining").replace("requests", "tokens"))) == 0:
-                left = 0
-            return Allowance(
-                int(left), _seconds_until(headers.get(pattern.format("reset"), "")) or 1
-            )
+            if _number(headers.get(header("remaining", "tokens"))) == 0:
+                left, unit = 0, "tokens"
+            return Allowance(int(left), _seconds_until(headers.get(header("reset", unit), "")) or 1)
     return None
 
 
 def _seconds_until(text: str) -> float | None:
     """From seconds, a duration such as 6m0s, an RFC 3339 time or an HTTP date."""
-    from email.utils import parsedate_to_datetime
-
     if (seconds := _number(text)) is not None:
         return seconds
     if _DURATION.match(text):
         return sum(float(amount) * _SECONDS[unit] for amount, unit in _DURATION.findall(text))
+    from email.utils import parsedate_to_datetime
+
     try:
         parse = datetime.fromisoformat if text[:1].isdigit() else parsedate_to_datetime
         return max(0.0, parse(text).timestamp() - time.time())

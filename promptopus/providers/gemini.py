@@ -21,6 +21,7 @@ class GeminiProvider(VendorProvider):
     kind = "gemini"
     vendor = "google"
     key_variables = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
+    url_variable = "GOOGLE_GEMINI_BASE_URL"
     default_url = "https://generativelanguage.googleapis.com"
 
     def prepare(self) -> None:
@@ -28,6 +29,7 @@ class GeminiProvider(VendorProvider):
         super().prepare()
 
     def path(self) -> str:
+        # Google's SDK defaults to v1, which lacks aliases such as gemini-flash-latest.
         version = "" if self.base_url.endswith(("/v1", "/v1beta")) else "/v1beta"
         return f"{version}/models/{quote(self.model, safe='')}:generateContent"
 
@@ -76,11 +78,11 @@ class GeminiProvider(VendorProvider):
     def read(self, body: Any) -> GenerateResult:
         blocked = (body.get("promptFeedback") or {}).get("blockReason")
         candidate: Any = {"finishReason": "SAFETY"} if blocked else body["candidates"][0]
-        reason = candidate.get("finishReason")
-        unexpected = () if reason in ("STOP", *_TRUNCATED, *_REFUSED) else (reason,)
         parts = (candidate.get("content") or {}).get("parts") or []
+        reason = candidate.get("finishReason") or ("STOP" if parts else "no answer")
+        unexpected = () if reason in ("STOP", *_TRUNCATED, *_REFUSED) else (reason,)
         calls = [part["functionCall"] for part in parts if "functionCall" in part]
-        usage = body.get("usageMetadata")
+        usage = body.get("usageMetadata") or {}
         tokens_in = count(usage, "promptTokenCount", "toolUsePromptTokenCount")
         thoughts = count(usage, "thoughtsTokenCount") or 0
         return GenerateResult(
@@ -95,6 +97,7 @@ class GeminiProvider(VendorProvider):
             else (count(usage, "candidatesTokenCount") or 0) + thoughts,
             tokens_cached=count(usage, "cachedContentTokenCount") or 0,
             tokens_reasoning=thoughts,
+            service_tier=usage.get("serviceTier"),
             turn=candidate.get("content"),
         )
 

@@ -32,9 +32,12 @@ class HttpProvider(RemoteProvider):
     def generate(self, prompt: str, opts: GenerateOptions) -> GenerateResult:
         reply, latency_ms = self.exchange(*self._request(prompt, opts))
         data = reply.json()
-        if "answerPath" not in self.spec and isinstance(data, dict) and [*data] == ["error"]:
+        has_error = isinstance(data, dict) and bool(data.get("error") or data.get("errors"))
+        if has_error and "answerPath" not in self.spec and len(data) == 1:
             raise failure(reply)
         answer = read_reply(self.spec, data if isinstance(data, str) else reply.text())
+        if has_error and not (answer.text or answer.tool_calls):
+            raise failure(reply)
         answer.latency_ms = latency_ms
         return answer
 

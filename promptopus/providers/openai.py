@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from promptopus.contracts import GenerateOptions, GenerateResult, ToolCall
 from promptopus.providers import openai_responses
+from promptopus.providers.failures import Reply, failure
 from promptopus.providers.vendor import (
     Body,
     VendorProvider,
@@ -14,7 +15,7 @@ from promptopus.providers.vendor import (
     parameters_of,
     present,
 )
-from promptopus.text import as_text
+from promptopus.text import as_text, canonical
 
 _INLINE_REASONING = re.compile(r"\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
 
@@ -66,8 +67,10 @@ class OpenAIProvider(VendorProvider):
         if self.uses_responses:
             return openai_responses.read(body)
         choice, usage = body["choices"][0], body.get("usage") or {}
+        if choice.get("error"):  # OpenRouter, when the model fails after it has started.
+            raise failure(Reply(200, {}, canonical(choice)))
         finish = finish_of(
-            "error" if choice.get("error") else choice.get("finish_reason"),
+            choice.get("finish_reason"),
             truncated=("length",),
             refused=("content_filter",),
             failed=("error", "insufficient_system_resource", "aborted"),
@@ -78,7 +81,7 @@ class OpenAIProvider(VendorProvider):
         text, refusal = message.get("content"), message.get("refusal")
         if isinstance(text, list):
             text = "".join(part["text"] for part in text if part["type"] == "text")
-        if text is None:
+        if text is None or text == "":
             text = refusal or ""
         reasoning = message.get("reasoning") or message.get("reasoning_content")
         if inline := _INLINE_REASONING.match(text):

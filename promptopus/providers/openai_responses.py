@@ -3,7 +3,15 @@
 from typing import Any
 
 from promptopus.contracts import GenerateOptions, GenerateResult, ToolCall
-from promptopus.providers.vendor import Body, arguments_of, count, finish_of, parameters_of, present
+from promptopus.providers.vendor import (
+    Body,
+    arguments_of,
+    count,
+    finish_of,
+    list_at,
+    parameters_of,
+    present,
+)
 from promptopus.text import as_text
 
 
@@ -32,7 +40,7 @@ def write(model: str, prompt: str, opts: GenerateOptions) -> Body:
     )
     if opts.response_schema is not None:
         schema = {"type": "json_schema", "name": "response", "schema": opts.response_schema}
-        body["text"] = {"format": schema}
+        body["text"] = {"format": schema | {"strict": False}}
     return body
 
 
@@ -43,7 +51,7 @@ def read(body: Any) -> GenerateResult:
         refused=(),
         failed=("failed", "cancelled", "queued", "in_progress"),
     )
-    output, usage = body["output"], body.get("usage") or {}
+    output, usage = list_at(body, "output"), body.get("usage") or {}
     parts = [
         part
         for item in output

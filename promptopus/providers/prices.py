@@ -104,7 +104,9 @@ def _price(vendor: str, model: str, answer: GenerateResult) -> float | None:
         cache_read_tokens=answer.tokens_cached or None,
         cache_write_tokens=answer.tokens_cache_written or None,
     )
-    context: Any = {"service_tier": answer.service_tier} if answer.service_tier else None
+    # The table files Anthropic's fast tier under "speed".
+    tier = answer.service_tier
+    context: Any = {"service_tier": tier, "speed": tier} if tier else None
     try:
         return float(
             calc_price(usage, model, provider_id=vendor, price_context=context).total_price

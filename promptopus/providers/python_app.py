@@ -12,6 +12,7 @@ from promptopus.contracts import GenerateOptions, GenerateResult
 from promptopus.errors import ConfigError, ProviderError
 from promptopus.providers.answers import text_of, to_answer
 from promptopus.providers.base import BuiltInProvider
+from promptopus.providers.prices import tariff_by_name
 from promptopus.suite.templates import with_values
 from promptopus.text import suggest
 from promptopus.usercode import awaited, importing_from
@@ -24,14 +25,24 @@ class PythonProvider(BuiltInProvider):
     def prepare(self) -> None:
         module_name, _, name = self.spec["function"].partition(":")
         self.model = self.spec.get("model", self.spec["function"])
+        self.tariff = tariff_by_name(self.model)
+        dotted = module_name.removeprefix("./").removesuffix(".py").replace("/", ".")
+        if dotted.startswith("."):
+            raise ConfigError(f"{module_name} must be in the suite's folder or the working one")
         with importing_from(self.spec.resolve_path().absolute(), Path.cwd()):
-            module = importlib.import_module(module_name.removesuffix(".py").replace("/", "."))
+            module = importlib.import_module(dotted)
         try:
             self._function = attrgetter(name)(module)
         except AttributeError:
             known = [key for key, value in vars(module).items() if callable(value)]
             raise ConfigError(f'{module_name} has no "{name}"; {suggest(name, known)}') from None
-        _, *self._parameters = inspect.signature(self._function).parameters.values()
+        try:
+            signature = inspect.signature(self._function)
+            signature.bind_partial("prompt")
+        except TypeError:
+            message = f"{self.spec['function']} must be a function that takes the prompt first"
+            raise ConfigError(message) from None
+        self._prompt_parameter, *self._parameters = signature.parameters.values()
 
     def check(self, prompt: str, opts: GenerateOptions) -> None:
         self._arguments(prompt, opts)
@@ -56,7 +67,9 @@ class PythonProvider(BuiltInProvider):
         arguments: dict[str, Any] = {}
         for parameter in self._parameters:
             if parameter.kind is parameter.VAR_KEYWORD:
-                arguments |= {k: v for k, v in opts.vars.items() if k != "prompt"}
+                arguments |= {
+                    k: v for k, v in opts.vars.items() if k != self._prompt_parameter.name
+                }
             elif (value := offered.get(parameter.name)) is not None:
                 arguments[parameter.name] = value
             elif (

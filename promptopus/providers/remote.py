@@ -31,15 +31,15 @@ class RemoteProvider(BuiltInProvider):
         mistakes = Mistakes()
         self.base_url = (mistakes.attempt(self._checked_url) or "").rstrip("/")
         self.endpoint = self.base_url
-        self.own_headers = {
-            name: mistakes.attempt(_header_value, name, value) or ""
-            for name, value in self.spec.get("headers", {}).items()
-        }
+        written = self.spec.get("headers", {})
+        own = {name: mistakes.attempt(_header_value, name, written[name]) or "" for name in written}
+        # For the cache key: a token that is renewed for every run must not empty the cache.
+        self.own_headers = {n: written[n] if SECRET_NAME.search(n) else own[n] for n in own}
         headers = {
             "content-type": "application/json",
             "user-agent": f"promptopus/{__version__}",
             **(mistakes.attempt(self.key_headers) or {}),
-            **{name.lower(): value for name, value in self.own_headers.items()},
+            **{name.lower(): value for name, value in own.items()},
         }
         mistakes.raise_any()
         for name, value in headers.items():
@@ -65,6 +65,9 @@ class RemoteProvider(BuiltInProvider):
         return {"authorization": f"Bearer {key}"} if key else {}
 
     def read_key(self) -> str:
+        if key := (self.spec.get("apiKey") or "").strip():  # Only code can pass it, not a suite.
+            remember(key)
+            return key
         names = (self.spec["apiKeyEnv"],) if self.spec.get("apiKeyEnv") else self.key_variables
         return require_key(*names) if names else ""
 

@@ -79,6 +79,13 @@ def present(**fields: Any) -> Body:
     }
 
 
+def list_at(body: Any, key: str) -> list[Any]:
+    """An empty string or object would otherwise pass for an empty answer."""
+    if not isinstance(value := body[key], list):
+        raise TypeError(key)
+    return value
+
+
 def count(usage: Any, key: str, *added: str) -> int | None:
     """A token count, plus those that the vendor reports beside it. None if it is absent."""
     value = usage.get(key) if isinstance(usage, dict) else None
