@@ -117,6 +117,8 @@ class _Adapter(HTTPAdapter):
 
 @cache
 def _tls_context(bundle: str) -> ssl.SSLContext:
+    if not os.path.exists(bundle):
+        raise ProviderError(f"the CA bundle {bundle} does not exist", kind="network")
     context = urllib3.util.create_urllib3_context()
     context.load_verify_locations(**{"capath" if os.path.isdir(bundle) else "cafile": bundle})
     return context
