@@ -1,0 +1,179 @@
+"""Which failures are tried again, and after how long."""
+
+import time
+from datetime import UTC, datetime
+from email.utils import formatdate
+from pathlib import Path
+
+import pytest
+
+from promptopus import GenerateOptions, ProviderError, create_provider_registry
+from tests.providers.vendors import FORMATS, KEY, VENDORS, cell, in_turn
+from tests.support.server import Reply, chat
+from tests.support.suites import compat, judge_at, read, write_suite
+
+AT_ONCE = {"retry-after-ms": 0}
+
+
+def generate(server):
+    return create_provider_registry().create(compat(server)).generate("Hi", GenerateOptions())
+
+
+def failure_of(server):
+    with pytest.raises(ProviderError) as caught:
+        generate(server)
+    return caught.value
+
+
+def google(*details):
+    return {"error": {"message": "No", "details": list(details)}}
+
+
+@pytest.mark.parametrize("status", [408, 409, 429, 498, 500, 502, 503, 504, 529, 402])
+def test_a_passing_failure_is_retried(serve, status):
+    server = serve(in_turn(Reply({}, status, AT_ONCE), chat("Hi")))
+    assert cell(compat(server), retries=1)["output"]["text"] == "Hi"
+    assert len(server.requests) == 2
+
+
+OPENAI_SPENT = [
+    *("insufficient_quota", "credit_balance_exhausted", "billing_not_active"),
+    "organization_usage_limit_exceeded",
+    *(f"{owner}_spend_limit_exceeded" for owner in ("organization", "project", "api_key")),
+]
+ANTHROPIC_SPENT = {"error_code": "enforced_spend_limit_reached"}
+DAILY = {"violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}]}
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "body", "kind"),
+    [("chat", 429, {"error": {"code": code, "message": "No"}}, "quota") for code in OPENAI_SPENT]
+    + [
+        ("chat", 429, {"error": {"type": "insufficient_quota", "message": "No"}}, "quota"),
+        ("chat", 429, {"errors": [{"code": 3036, "message": "No"}]}, "quota"),
+        ("chat", 402, {"error": {"code": 402, "message": "No"}}, "quota"),
+        ("anthropic", 429, {"error": {"message": "No", "details": ANTHROPIC_SPENT}}, "quota"),
+        ("gemini", 429, google({"retryDelay": "0s"}, DAILY), "quota"),
+        ("gemini", 400, google({"reason": "API_KEY_INVALID"}), "auth"),
+        ("chat", 401, {"error": {"message": "No"}}, "auth"),
+        ("bedrock", 403, {"message": "No"}, "auth"),
+        ("azure", 400, {"error": {"code": "content_filter", "message": "No"}}, "bad_request"),
+        ("chat", 404, b"No", "bad_request"),
+    ],
+)
+def test_a_spent_quota_or_a_wrong_request_is_final(serve, name, status, body, kind):
+    server = serve(in_turn(Reply(body, status)))
+    error = cell(VENDORS[name].at(server), retries=2)["error"]
+    assert error == {"kind": kind, "message": f"HTTP {status}: No"}
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"errors": [{"code": 3040, "message": "Out of capacity"}]},
+        google({"violations": [{"quotaId": "GenerateRequestsPerMinute"}]}),
+        {"error": {"message": 'This is not "insufficient_quota"'}},
+    ],
+)
+def test_a_limit_that_passes_is_not_a_spent_quota(serve, body):
+    error = failure_of(serve(in_turn(Reply(body, 429))))
+    assert (error.kind, error.retryable) == ("rate_limit", True)
+
+
+@pytest.mark.parametrize(("status", "told"), [(400, "true"), (503, "false")])
+def test_x_should_retry_overrides_the_status(serve, status, told):
+    error = failure_of(serve(in_turn(Reply({}, status, {"x-should-retry": told}))))
+    assert error.retryable is (told == "true")
+
+
+@pytest.mark.parametrize(
+    ("headers", "body", "wait_ms"),
+    [
+        ({"retry-after-ms": 250, "Retry-After": 9}, {}, 250),
+        ({"Retry-After": 1.5}, {}, 1500),
+        ({"Retry-After": formatdate(0, usegmt=True)}, {}, 0),
+        ({"x-amz-retry-after": 40}, {}, 40),
+        ({}, google({"retryDelay": "34.07s"}), 34070),
+        *(({"Retry-After": nonsense}, {}, None) for nonsense in ("soon", "-1", "nan", "inf", "")),
+    ],
+)
+def test_each_vendors_hint_is_read(serve, headers, body, wait_ms):
+    error = failure_of(serve(in_turn(Reply(body, 429, headers))))
+    assert error.retry_after_ms == pytest.approx(wait_ms)
+
+
+def test_the_wait_after_a_429_is_not_latency(serve):
+    arrivals = []
+
+    def respond(request):
+        arrivals.append(time.perf_counter())
+        return chat("Hi") if arrivals[1:] else Reply({}, 429, {"Retry-After": 1})
+
+    output = cell(compat(serve(respond)), retries=1)["output"]
+    # No bound on speed: the wait of a second and the latency are separate parts of this span.
+    assert 1000 + output["latencyMs"] <= (time.perf_counter() - arrivals[0]) * 1000
+
+
+def test_a_wait_that_is_too_long_is_not_sat_out(serve):
+    later = formatdate(time.time() + 3600, usegmt=True)
+    server = serve(in_turn(Reply({}, 429, {"Retry-After": later})))
+    assert cell(compat(server), retries=2)["error"]["kind"] == "quota"
+    assert len(server.requests) == 1
+
+
+def openai_limits(requests, tokens):
+    return {
+        "x-ratelimit-remaining-requests": requests,
+        "x-ratelimit-reset-requests": "120ms",
+        "x-ratelimit-remaining-tokens": tokens,
+        "x-ratelimit-reset-tokens": "6m0.5s",
+    }
+
+
+ANTHROPIC_LIMITS = {
+    "anthropic-ratelimit-requests-remaining": 3,
+    "anthropic-ratelimit-requests-reset": datetime(2100, 1, 1, tzinfo=UTC).isoformat(),
+}
+
+
+@pytest.mark.parametrize(
+    ("headers", "left", "reset_s"),
+    [
+        (openai_limits(7, 100), 7, 0.12),
+        (openai_limits(7, 0), 0, 360.5),
+        (ANTHROPIC_LIMITS, 3, 4102444800 - time.time()),
+    ],
+    ids=["requests", "tokens", "anthropic"],
+)
+def test_rate_limit_headers_say_what_is_left(serve, headers, left, reset_s):
+    allowance = generate(serve(in_turn(Reply(chat("Hi"), 200, headers)))).allowance
+    assert (allowance.requests, allowance.reset_s) == (left, pytest.approx(reset_s, rel=1e-4))
+
+
+def test_an_echoed_key_appears_nowhere(serve, cli):
+    def echo_key(request):
+        # The padding puts the key across the point where a long message is cut.
+        long = {"error": {"message": f"{'x' * 385} {KEY}"}}
+        return {
+            "long": Reply(long, 401),
+            "retried": Reply({"error": {"message": f"Bad key {KEY}"}}, 500, AT_ONCE),
+            "redirect": Reply({}, 307, {"Location": f"{server.url}/?key={KEY}"}),
+            "shape": {"key": KEY},
+            "answer": chat(f"Your key is {KEY}", reasoning=KEY),
+        }.get(request.headers["x-case"], Reply(f"Bad key {KEY}".encode(), 400))
+
+    server = serve(echo_key)
+    ways = ("long", "retried", "redirect", "shape", "answer")
+    write_suite(
+        [VENDORS["chat"].at(server, name=way, headers={"x-case": way}) for way in ways]
+        + [VENDORS[name].at(server, name=name) for name in FORMATS],
+        graders=[{"type": "judge-quality"}],
+        judge=judge_at(server, apiKeyEnv="VENDOR_KEY"),
+    )
+    done = cli("run", "suite.yaml")
+
+    assert all("[redacted]" in str(result) for result in read()["results"])
+    stored = [path.read_bytes().decode("latin-1") for path in Path().rglob("*") if path.is_file()]
+    for text in (done.stdout, done.stderr, *stored):
+        assert KEY[:10] not in text
