@@ -15,7 +15,7 @@ def view(
     reports: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[REPORT]...",
+            metavar="REPORT",
             help="JSON reports, or folders of them. The newest is shown, with the history of all.",
             show_default="results.json",
         ),

@@ -1,5 +1,7 @@
 // The run's title and its verdict.
 
+const REASONS_IN_BRIEF = 3;
+
 function runTitle({ report }) {
   const { meta } = report;
   const size = [plural(report.cases.length, "case"), plural(report.providers.length, "column")];
@@ -27,8 +29,12 @@ function verdictTone(report) {
   return unconfirmedCount(gate) ? "flaky" : "pass";
 }
 
-function verdictBanner({ report }, ...actions) {
+/** A brief banner leaves most of the reasons to the gate's view, and links to it. */
+function verdictBanner({ report }, isBrief) {
   const tone = verdictTone(report);
+  const reasons = verdictReasons(report);
+  const isCut = isBrief && reasons.length > REASONS_IN_BRIEF;
+  const details = h("a.button", { href: linkTo("gate") }, isCut ? "All reasons" : "Details");
   const weakened = report.gate?.suiteChanges.filter((change) => change.weakens).length;
   return h(
     `section.verdict.${tone}`,
@@ -36,9 +42,9 @@ function verdictBanner({ report }, ...actions) {
     h(
       "div",
       h("h2", headline(report)),
-      bulletList(verdictReasons(report)),
+      bulletList(isCut ? reasons.slice(0, REASONS_IN_BRIEF) : reasons),
       weakened && h("p", `The suite was weakened in ${plural(weakened, "place")}.`),
     ),
-    actions,
+    isBrief && report.gate && details,
   );
 }

@@ -33,8 +33,8 @@ function tagBreakdown(model) {
 /** `entries` pair a name with a tally for each column. `filter` is the grid's for such names. */
 function breakdown(model, filter, entries, note) {
   if (!entries.length) return null;
-  const lowest = (tallies) => Math.min(...tallies.map((tally) => tallyRate(tally) ?? 1));
-  entries.sort(([, one], [, other]) => lowest(one) - lowest(other));
+  const shortfall = (tallies) => tallies.reduce((sum, one) => sum + 1 - (tallyRate(one) ?? 1), 0);
+  entries.sort(([, one], [, other]) => shortfall(other) - shortfall(one));
   const row = ([name, tallies]) =>
     h(
       "tr",
@@ -53,8 +53,8 @@ function rateBar(tally, href) {
   const rate = tallyRate(tally);
   if (rate === null) return h("td.unknown", DEFINITIONS.unknown);
   const title = `${tallyText(tally)} checks passed`;
-  const bar = h("span.bar", { "--rate": rate });
-  return h("td", h(rate < 1 ? "a.rate.short" : "a.rate", { href, title }, formatValue(rate, "percent"), bar));
+  const content = [formatValue(rate, "percent"), h("span.bar", { "--rate": rate })];
+  return h("td", h(rate < 1 ? "a.rate.short" : "a.rate", { href, title }, content));
 }
 
 function capitalized(word) {

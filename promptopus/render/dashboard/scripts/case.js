@@ -1,5 +1,7 @@
 // One case: what was asked, and every column's answer side by side.
 
+const MOST_ANSWERS_AT_A_GLANCE = 4;
+
 function caseView(model, params) {
   const row = model.rowsById.get(params.id);
   if (!row) {
@@ -13,8 +15,18 @@ function caseView(model, params) {
     caseNavigation(model, record, filtersOf(params)),
     h("div.title", h("h1", record.id), h("p", tagList(record), dotted(record.description, place))),
     h("section.card.inputs", caseInputs(model.report, record)),
+    cells.length > MOST_ANSWERS_AT_A_GLANCE && answerIndex(cells, answers),
     h("div.answers", answers),
   ];
+}
+
+function answerIndex(cells, answers) {
+  const jump = ({ column, outcomes }, index) => {
+    const state = stateOf(outcomes);
+    const attributes = { title: STATES[state].label, onclick: () => answers[index].focus() };
+    return h("button.chip", attributes, icon(state), shorten(column, 32));
+  };
+  return h("nav.chips", { "aria-label": "Answers" }, cells.map(jump));
 }
 
 /** Previous and next keep to the grid's filters, so that one can step through the failures. */
@@ -25,7 +37,8 @@ function caseNavigation(model, record, filters) {
   const step = (label, key, offset) => {
     const id = position < 0 ? undefined : rows[position + offset]?.record.id;
     const href = id !== undefined && linkTo("case", { id, ...filters });
-    return h("a.button", { href, "aria-keyshortcuts": key, "aria-disabled": !href && "true" }, label);
+    const attributes = href ? { href, "aria-keyshortcuts": key } : { "aria-disabled": "true" };
+    return h("a.button", attributes, label);
   };
   const back = linkTo("cases", { ...filters, page: page > 1 && page });
   return h(

@@ -1,6 +1,6 @@
 // What every chart needs: its size, its axes and their ticks.
 
-const CHART_MARGIN = { top: 22, right: 22, bottom: 30 };
+const CHART_MARGIN = { top: 30, right: 22, bottom: 30 };
 const CHART_FONT_PIXELS = 12;
 
 /** A chart is drawn again at each new width, so that its text keeps its size on a phone. */
@@ -17,7 +17,7 @@ function chart(label, height, draw) {
 
 /** An axis is its ticks, their text, and each value's share of the way along it. */
 function linearAxis(low, high, unit) {
-  const rough = (high - low) / 4;
+  const rough = (high - low) / 7;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = rough && power * [1, 2, 5, 10].find((factor) => power * factor >= rough * 0.999);
   if (!step) return { ticks: [low], text: (value) => tickText(value, unit), share: () => 0.5 };
@@ -31,11 +31,17 @@ function linearAxis(low, high, unit) {
 }
 
 function logAxis(low, high, unit) {
-  const powers = linearAxis(Math.floor(Math.log10(low)), Math.ceil(Math.log10(high)), unit);
+  const [first, last] = [Math.log10(low) - 0.1, Math.log10(high) + 0.1];
+  const factors = last - first > 2.2 ? [1] : [1, 2, 5];
+  const ticks = [];
+  for (let power = Math.floor(first); power <= last; power++) {
+    ticks.push(...factors.map((factor) => Number(`${factor}e${power}`)));
+  }
+  const share = (value) => (Math.log10(value) - first) / (last - first);
   return {
-    ticks: powers.ticks.filter(Number.isInteger).map((power) => Number(`1e${power}`)),
-    text: powers.text,
-    share: (value) => powers.share(Math.log10(value)),
+    ticks: ticks.filter((tick) => share(tick) >= 0 && share(tick) <= 1),
+    text: (value) => tickText(value, unit),
+    share,
     isLogarithmic: true,
   };
 }
@@ -48,8 +54,8 @@ function tickText(value, unit) {
 function axisFor(values, unit) {
   const low = values.reduce((one, other) => Math.min(one, other));
   const high = values.reduce((one, other) => Math.max(one, other));
-  if (unit === "percent") return linearAxis(Math.max(0, Math.min(low - 0.02, 0.8)), 1, unit);
-  return low > 0 && high / low > 30 ? logAxis(low, high, unit) : linearAxis(0, high, unit);
+  if (unit === "percent") return linearAxis(Math.max(0, Math.min(low - 0.01, 0.9)), 1, unit);
+  return low > 0 && high / low > 10 ? logAxis(low, high, unit) : linearAxis(0, high, unit);
 }
 
 function textWidth(text) {
@@ -74,7 +80,8 @@ function plotArea(width, height, xAxis, yAxis) {
     const centre = Math.min(Math.max(x(tick), half), width - half);
     if (centre - half < taken + 12) return null;
     taken = centre + half;
-    return svg("text.tick", { x: centre, y: bottom + 21, "text-anchor": "middle" }, xAxis.text(tick));
+    const place = { x: centre, y: bottom + 21, "text-anchor": "middle" };
+    return svg("text.tick", place, xAxis.text(tick));
   });
   const bounds = { left, right: width, top: 0, bottom: bottom + 6 };
   return { x, y, bounds, grid: [levels, labels] };

@@ -1,6 +1,7 @@
 // The gate's view: the verdict, what it rests on, and each answer that changed.
 
-const GATE_LIST_STEP = 20;
+const CHANGES_STEP = 20;
+const FINDINGS_STEP = 8;
 const RULE_STATES = { failed: "fail", unknown: "error", passed: "pass" };
 
 function gateView(model) {
@@ -14,7 +15,7 @@ function gateView(model) {
   ];
 }
 
-function comparisonCard({ baseline, columns, notes }) {
+function comparisonCard({ baseline, columns, cases, notes }) {
   const metrics = [DEFINITIONS.metrics.passRate, DEFINITIONS.meanCost, DEFINITIONS.metrics.p50];
   const tests = {
     worse: () => badge("fail", "Worse"),
@@ -27,16 +28,27 @@ function comparisonCard({ baseline, columns, notes }) {
       baselineName !== providerName && `was ${baselineName}`,
       !column.gated && "not gated",
     );
-    const movement = (metric) => [h("span.before", `${metricText(metric, before)} → `), metricText(metric, after)];
+    const movement = (metric) => [
+      h("span.before", `${metricText(metric, before)} → `),
+      metricText(metric, after),
+    ];
+    const counts = countBy(
+      cases.filter((change) => change.providerName === providerName).map(({ status }) => status),
+    );
+    const flags = Object.entries(CHANGES)
+      .filter(([status]) => counts.has(status))
+      .map(([status, { label, tone }]) =>
+        h(`span.flag.${tone}`, formatValue(counts.get(status), "count"), " ", label.toLowerCase()),
+      );
     return h(
       "tr",
       rowHeading(providerName, about && h("small", about)),
       metrics.map((metric) => h("td", pairedCases ? movement(metric) : DEFINITIONS.unknown)),
-      h("td", formatValue(pairedCases, "count")),
+      h("td", `${formatValue(pairedCases, "count")} compared`, flags),
       h("td", pairedCases ? tests[column.change]() : DEFINITIONS.unknown),
     );
   };
-  const headings = ["Column", ...metrics.map((m) => m.label), "Cases compared", "Whole suite"];
+  const headings = ["Column", ...metrics.map((m) => m.label), "Cases", "Suite as a whole"];
   const title = "Against the baseline";
   const table = dataTable("listing", title, headings, columns.map(row));
   return card(title, describeRun(baseline), table, bulletList(notes));
@@ -44,24 +56,24 @@ function comparisonCard({ baseline, columns, notes }) {
 
 function changedAnswers(model) {
   if (!model.report.gate.baseline) return null;
-  const order = [...Object.keys(CHANGES), undefined];
+  const order = ["broken", "unconfirmed", "fixed", undefined, "flaky"];
   const urgency = ({ cell }) => order.indexOf(cell.change?.status);
   const changed = model.rows
     .flatMap(({ record, cells }) =>
       cells.filter((cell) => cell.change || cell.baseline).map((cell) => ({ record, cell })),
     )
     .sort((one, other) => urgency(one) - urgency(other));
-  if (!changed.length) return card("Changed answers", "None of the answers compared has changed");
+  if (!changed.length) return card("What changed", "None of the answers that were compared");
   const list = h("div.changes");
-  const more = showMore(list, changed, changedAnswer, GATE_LIST_STEP);
-  return card("Changed answers", [h("del", "removed"), " ", h("ins", "added")], list, more);
+  const more = showMore(list, changed, changedAnswer, CHANGES_STEP);
+  return card("What changed", [h("del", "removed"), " ", h("ins", "added")], list, more);
 }
 
 function changedAnswer({ record, cell }) {
-  const hasChanged = ({ output }) =>
+  const hasChanged = ({ output } = {}) =>
     output && cell.baseline && answerAsText(output) !== answerAsText(cell.baseline);
   const telling = cell.samples[tellingSample(cell)];
-  const sample = telling?.output && stateOf(cell.outcomes) !== "pass" ? telling : (cell.samples.find(hasChanged) ?? telling);
+  const sample = [telling, ...cell.samples].find(hasChanged) ?? telling;
   const failed = sample?.graderResults.filter((check) => !check.passed) ?? [];
   const href = linkTo("case", { id: record.id, focus: cell.column });
   return h(
@@ -97,5 +109,6 @@ function suiteChangesCard(changes) {
 
 function listCard(title, items, draw) {
   const list = h("ul.findings");
-  return items.length > 0 && card(title, null, list, showMore(list, items, draw, GATE_LIST_STEP / 2));
+  const more = showMore(list, items, draw, FINDINGS_STEP);
+  return items.length > 0 && card(title, null, list, more);
 }

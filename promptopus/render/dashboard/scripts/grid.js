@@ -8,9 +8,8 @@ function casesView(model, params) {
   const filters = filtersOf(params);
   const [chips, results] = [h("div.chips", { role: "group", "aria-label": "Show" }), h("div")];
   const status = h("p.count", { role: "status" });
-  const everRelevant = Object.keys(SHOW_FILTERS).filter(
-    (key) => SHOW_FILTERS[key].always || key === filters.show || rowsShowing(model.rows, key).length,
-  );
+  const isOffered = (key) =>
+    SHOW_FILTERS[key].always || key === filters.show || rowsShowing(model.rows, key).length;
 
   function update(changes, wantedPage = 1) {
     Object.assign(filters, changes);
@@ -23,7 +22,8 @@ function casesView(model, params) {
       chip.setAttribute("aria-pressed", chip.value === filters.show);
       chip.lastChild.textContent = formatValue(rowsShowing(candidates, chip.value).length, "count");
     }
-    status.textContent = `${formatValue(rows.length, "count")} of ${plural(model.rows.length, "case")}`;
+    const total = plural(model.rows.length, "case");
+    status.textContent = `${formatValue(rows.length, "count")} of ${total}`;
     const shown = rows.slice((page - 1) * GRID_PAGE_ROWS, page * GRID_PAGE_ROWS);
     replaceContent(
       results,
@@ -37,13 +37,13 @@ function casesView(model, params) {
     results.querySelector("tbody a").focus();
   }
 
-  for (const show of ["", ...everRelevant]) {
+  for (const show of ["", ...Object.keys(SHOW_FILTERS).filter(isOffered)]) {
     const attributes = { value: show, onclick: () => update({ show }) };
     chips.append(h("button.chip", attributes, show ? SHOW_FILTERS[show].label : "All", h("span")));
   }
   update({}, Number.parseInt(params.page) || 1);
-  const toolbar = h("div.toolbar", gridControls(model, filters, update), h("div.row", chips, status));
-  return [runTitle(model), h("section.card", toolbar, results)];
+  const controls = [gridControls(model, filters, update), h("div.row", chips, status)];
+  return [runTitle(model), h("section.card", h("div.toolbar", controls), results)];
 }
 
 function gridControls(model, filters, update) {
@@ -81,9 +81,10 @@ function gridTable(model, rows, filters) {
   const row = ({ record, cells }) => {
     const link = (focus) => linkTo("case", { id: record.id, focus, ...filters });
     const about = h("small", tagList(record), shorten(record.description ?? record.prompt, 120));
+    const name = h("span.name", { title: record.id }, record.id);
     return h(
       "tr",
-      rowHeading(h("a", { href: link(), "data-case": record.id }, h("span.name", record.id), about)),
+      rowHeading(h("a", { href: link(), "data-case": record.id }, name, about)),
       cells.map((cell) => {
         // One stop a row for Tab; the arrow keys reach the rest.
         const attributes = { href: link(cell.column), tabindex: -1 };

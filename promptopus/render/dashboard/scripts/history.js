@@ -24,11 +24,11 @@ function historyView(model, params) {
   }));
   const { passRate, cost, p50 } = DEFINITIONS.metrics;
   const choose = (name) => location.assign(linkTo("history", { suite: name }));
-  const span = unique([runs[0], runs.at(-1)].map((run) => formatTime(run.time * 1000))).join(" to ");
+  const span = unique([runs[0], runs.at(-1)].map((run) => formatTime(run.time * 1000)));
   return [
     h(
       "div.row",
-      h("div.title", h("h1", suite), h("p", dotted(plural(runs.length, "run"), span))),
+      h("div.title", h("h1", suite), h("p", dotted(plural(runs.length, "run"), span.join(" to ")))),
       suites.length > 1 && dropdown("Suite", suites.map((name) => [name, name]), suite, choose),
     ),
     trendCard(passRate, runs, series),
@@ -47,18 +47,21 @@ function trendCard(metric, runs, series) {
   const yAxis = axisFor(known, metric.unit);
   const draw = (width, height) => {
     const area = plotArea(width, height, runAxis(runs), yAxis);
-    return [area.grid, suiteChangeMarks(runs, area), lines.map((line) => trendLine(line, metric, runs, area))];
+    const trends = lines.map((line) => trendLine(line, metric, runs, area));
+    return [area.grid, suiteChangeMarks(runs, area), trends];
   };
-  const sample = (attributes) => svg("svg.swatch", { viewBox: "0 0 22 12" }, attributes);
-  const legend = [
-    lines.map(({ name, style, values }) =>
-      h("li", sample(svg("path.trend", { d: "M0 6h22", ...style })), name, values.every((v) => v === null) && " (unknown)"),
-    ),
-    runs.some((run) => run.suiteChanged) &&
-      h("li", sample(svg("path.suite-change", { d: "M11 0v12" })), "Suite changed"),
-  ];
-  const note = yAxis.isLogarithmic && "Log scale";
-  return card(metric.label, note, chart(`${metric.label} over time`, 250, draw), h("ul.legend", legend));
+  const plot = chart(`${metric.label} over time`, 250, draw);
+  return card(metric.label, yAxis.isLogarithmic && "Log scale", plot, trendLegend(lines, runs));
+}
+
+function trendLegend(lines, runs) {
+  const entry = (mark, label) => h("li", svg("svg.swatch", { viewBox: "0 0 22 12" }, mark), label);
+  const lineEntry = ({ name, style, values }) => {
+    const label = values.some((value) => value !== null) ? name : `${name} (unknown)`;
+    return entry(svg("path.trend", { d: "M0 6h22", ...style }), label);
+  };
+  const changeEntry = entry(svg("path.suite-change", { d: "M16 0v12" }), "Suite changed");
+  return h("ul.legend", lines.map(lineEntry), runs.some((run) => run.suiteChanged) && changeEntry);
 }
 
 /** Runs are evenly spaced: they come in bursts, which a true time axis would pile up. */
@@ -75,15 +78,18 @@ function runAxis(runs) {
 function suiteChangeMarks(runs, { x, bounds }) {
   const mark = (index) => {
     const d = `M${x(index - 0.5)} ${CHART_MARGIN.top / 2}V${bounds.bottom}`;
-    return svg("path.suite-change", { d }, svg("title", `The suite changed before ${runs[index].file}`));
+    const tip = svg("title", `The suite changed before ${runs[index].file}`);
+    return svg("path.suite-change", { d }, tip);
   };
   return runs.map((run, index) => run.suiteChanged && mark(index));
 }
 
 /** An unknown figure leaves a gap in the line. */
 function trendLine({ name, values, style }, metric, runs, { x, y }) {
-  const step = (value, index) =>
-    value === null ? "" : `${(values[index - 1] ?? null) === null ? "M" : "L"}${x(index)} ${y(value)}`;
+  const step = (value, index) => {
+    const continues = index > 0 && values[index - 1] !== null;
+    return value === null ? "" : `${continues ? "L" : "M"}${x(index)} ${y(value)}`;
+  };
   const dot = (value, index) => {
     const tip = svg("title", dotted(name, formatValue(value, metric.unit), runs[index].file));
     const r = runs.length > 40 ? 2 : 3.5;
@@ -93,6 +99,7 @@ function trendLine({ name, values, style }, metric, runs, { x, y }) {
 }
 
 function runsCard(runs, series) {
+  const { passRate } = DEFINITIONS.metrics;
   const row = (index) => {
     const { time, file, meta, headline: verdict, suiteChanged } = runs[index];
     const isPart = meta.filtered || meta.shard;
@@ -100,11 +107,12 @@ function runsCard(runs, series) {
     return h(
       "tr",
       rowHeading(formatTime(time * 1000), h("small", about)),
-      h("td", verdict, suiteChanged && h("small", h("span.flag.not-run", "Suite changed"))),
-      series.map(({ summaries }) => h("td", metricText(DEFINITIONS.metrics.passRate, summaries[index]))),
+      h("td", verdict, suiteChanged && h("span.flag.not-run", "Suite changed")),
+      series.map(({ summaries }) => h("td", metricText(passRate, summaries[index]))),
     );
   };
-  const table = dataTable("listing", "Runs", ["Run", "Verdict", ...series.map((one) => one.name)], []);
+  const headings = ["Run", "Verdict", ...series.map(({ name }) => name)];
+  const table = dataTable("listing", "Runs", headings, []);
   const newestFirst = runs.map((_, index) => index).reverse();
   const more = showMore(table.querySelector("tbody"), newestFirst, row, HISTORY_ROWS);
   return card("Runs", "Pass rates, newest first", table, more);

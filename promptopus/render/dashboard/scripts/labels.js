@@ -1,16 +1,18 @@
 // Naming the points of a chart without one name covering another.
 
-const LABEL_DISTANCES = [10, 22, 36, 52, 70, 90];
+const LABEL_DISTANCES = [10, 22, 36, 52, 70, 90, 115];
 const LABEL_DIRECTIONS = [[1, 0], [-1, 0], [0, -1], [0, 1], [1, 1], [-1, 1], [1, -1], [-1, -1]];
+const MARKER_REACH = 6;
 
 /** Each `{x, y, label}` gets the nearest free place, and a line to it when that is far. */
 function pointLabels(points, bounds) {
-  const taken = points.map(({ x, y }) => ({ left: x - 7, right: x + 7, top: y - 7, bottom: y + 7 }));
+  const taken = points.map((point) => boxAround(point, MARKER_REACH));
+  const isFree = (box) => !taken.some((other) => overlaps(box, other));
   return points.map((point) => {
-    const places = placesAround(point).filter((box) => isInside(box, bounds));
-    const box = places.find((place) => !taken.some((other) => overlaps(place, other)));
+    const places = placesAround(point).filter((box) => isInside(box, bounds) && isFree(box));
+    const box = places.find((place) => leaderTrail(point, place).every(isFree)) ?? places[0];
     if (!box) return null;
-    taken.push(box);
+    taken.push(box, ...leaderTrail(point, box));
     const leader = { x1: point.x, y1: point.y, x2: box.x, y2: box.y };
     return [
       box.distance > LABEL_DISTANCES[0] && svg("line.leader", leader),
@@ -29,6 +31,20 @@ function placesAround(point) {
       return { x, y, distance, left, top, right: left + width, bottom: top + height };
     }),
   );
+}
+
+/** Small boxes along the line from a point to its label, so that nothing is put across it. */
+function leaderTrail(point, { x, y, distance }) {
+  const trail = [];
+  for (let along = 2 * MARKER_REACH; along < distance; along += MARKER_REACH) {
+    const between = (from, to) => from + ((to - from) * along) / distance;
+    trail.push(boxAround({ x: between(point.x, x), y: between(point.y, y) }, 1));
+  }
+  return trail;
+}
+
+function boxAround({ x, y }, reach) {
+  return { left: x - reach, right: x + reach, top: y - reach, bottom: y + reach };
 }
 
 function isInside(box, { left, right, top, bottom }) {

@@ -51,6 +51,8 @@ function drawView() {
   const row = [...main.querySelectorAll("[data-case]")].find((a) => a.dataset.case === lastCaseId);
   const target = main.querySelector("[data-focus]") ?? row;
   (target ?? main).focus({ preventScroll: true });
-  if (target?.getBoundingClientRect().top > innerHeight * 0.7) target.scrollIntoView();
+  if (target?.getBoundingClientRect().top > innerHeight * 0.7) {
+    target.scrollIntoView({ block: row ? "center" : "start" });
+  }
   lastCaseId = name === "case" ? params.id : undefined;
 }

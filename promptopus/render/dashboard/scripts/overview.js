@@ -4,11 +4,10 @@ const RANK_MARKS = { best: "▲", worst: "▼" };
 
 function overviewView(model) {
   const { report, columns } = model;
-  const details = report.gate && h("a.button", { href: linkTo("gate") }, "See why");
   const breakdowns = h("div.stack", graderBreakdown(model), tagBreakdown(model));
   return [
     runTitle(model),
-    verdictBanner(model, details),
+    verdictBanner(model, true),
     columns.length > 1
       ? [matrix(model), tradeOffs(report.providers), breakdowns]
       : h("div.pair", matrix(model), breakdowns),
@@ -19,7 +18,7 @@ function matrix(model) {
   const summaries = model.report.providers;
   const headings = summaries.map(({ providerName, model: name }) => [
     h("a", { href: linkTo("cases", { column: providerName }) }, providerName),
-    name !== providerName && h("small", { title: name }, name),
+    name !== providerName && h("small", { title: name }, name.split("/").pop()),
   ]);
   const [passRate, ...others] = shownMetrics(summaries).map((m) => metricRow(m, summaries));
   const rows = [passRate, baselineRow(model), outcomesRow(model), others];
@@ -37,10 +36,11 @@ function metricRow(metric, summaries) {
     const place = places[index];
     const kind = metricValue(metric, summary) === null ? "unknown" : (place ?? "plain");
     const detail = metricDetail(metric, summary);
+    const spoken = { role: "img", "aria-label": place, title: place };
     return h(
       `td.${kind}`,
       h("span.figure", metricText(metric, summary)),
-      place && h("span.rank", { role: "img", "aria-label": place, title: place }, RANK_MARKS[place]),
+      place && h("span.rank", spoken, RANK_MARKS[place]),
       detail && h("small", detail),
     );
   });
@@ -61,12 +61,17 @@ function outcomesRow({ rows, columns }) {
   const cells = columns.map((_, position) => {
     const counts = countBy(rows.map((row) => stateOf(row.cells[position].outcomes)));
     const states = Object.keys(STATES).filter((state) => counts.has(state));
-    const words = states.map((state) => `${STATES[state].label}: ${counts.get(state)}`).join(", ");
-    const parts = states.map((state) => h(`span.${state}`, { "--share": counts.get(state) }));
+    const share = (state) => h(`span.${state}`, { "--share": counts.get(state) });
+    const count = (state) => {
+      const title = `${STATES[state].label}: ${counts.get(state)}`;
+      const attributes = { role: "img", "aria-label": title, title };
+      return h("span", attributes, icon(state), formatValue(counts.get(state), "count"));
+    };
     return h(
       "td",
       tallyText({ passed: counts.get("pass") ?? 0, total: rows.length }),
-      h("div.shares", { role: "img", "aria-label": words, title: words }, parts),
+      h("div.shares", states.map(share)),
+      h("small.counts", states.filter((state) => state !== "pass").map(count)),
     );
   });
   return h("tr", rowHeading("Cases passed"), cells);

@@ -12,7 +12,7 @@ const STATES = {
 const CHANGES = {
   broken: { label: "Regressed", tone: "fail" },
   unconfirmed: { label: "Worse, unconfirmed", tone: "flaky" },
-  flaky: { label: "Mixed results", tone: "flaky" },
+  flaky: { label: "Flaky", tone: "flaky" },
   fixed: { label: "Fixed", tone: "pass" },
 };
 
@@ -28,12 +28,14 @@ function badge(state, label = STATES[state].label) {
 function cellBadge({ outcomes }) {
   const state = stateOf(outcomes);
   const passed = outcomes.filter((outcome) => outcome === "pass").length;
+  if (state === "not-run") return passed ? badge(state, "Partly run") : badge(state);
   const count = outcomes.length > 1 ? ` ${passed}/${outcomes.length}` : "";
-  return badge(state, STATES[state].label + (state === "not-run" && !passed ? "" : count));
+  return badge(state, STATES[state].label + count);
 }
 
-function changeFlag({ change }) {
-  return change && h(`span.flag.${CHANGES[change.status].tone}`, CHANGES[change.status].label);
+function changeFlag({ change, outcomes }) {
+  if (!change || change.status === stateOf(outcomes)) return null;
+  return h(`span.flag.${CHANGES[change.status].tone}`, CHANGES[change.status].label);
 }
 
 function tagList(record) {

@@ -23,9 +23,15 @@ function drawShell(model, tabs, onreport) {
 }
 
 function logo() {
-  const body = "M4 11a8 8 0 0 1 16 0v8a2 2 0 0 1-4 0 2 2 0 0 1-4 0 2 2 0 0 1-4 0 2 2 0 0 1-4 0z";
-  const eyes = [9, 15].map((cx) => svg("circle", { cx, cy: 11.5, r: 1.6 }));
-  return svg("svg", { viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: body }), eyes);
+  const arms =
+    "M8 13c-1 4-5.5 5-6 1.5M10.5 14c0 4-1 7.5-4 7M13.5 14c0 4 1 7.5 4 7M16 13c1 4 5.5 5 6 1.5";
+  return svg(
+    "svg",
+    { viewBox: "0 0 24 24", "aria-hidden": "true" },
+    svg("path", { d: arms }),
+    svg("ellipse", { cx: 12, cy: 8.5, rx: 6.8, ry: 7 }),
+    [9.4, 14.6].map((cx) => svg("circle", { cx, cy: 10, r: 1.3 })),
+  );
 }
 
 function filePicker(onreport) {
@@ -46,7 +52,8 @@ function filePicker(onreport) {
 
 function showNotice(message) {
   const dismiss = h("button", { onclick: () => showNotice(null) }, "Dismiss");
-  replaceContent(byId("notice"), message && h("div.problem.error", icon("error"), h("p", message), dismiss));
+  const notice = message && h("div.problem.error", icon("error"), h("p", message), dismiss);
+  replaceContent(byId("notice"), notice);
 }
 
 function switchTheme() {

@@ -24,10 +24,11 @@ function tradeOffCard(title, metric, summaries) {
   const best = bestTradeOffs(points);
   const xAxis = axisFor(points.map((point) => point.price), metric.unit);
   const names = best.map((point) => point.name).join(", ");
+  const draw = (width, height) => scatter(points, best, xAxis, metric, width, height);
   return card(
     title,
     `Pass rate by ${metric.label.toLowerCase()}${xAxis.isLogarithmic ? ", log scale" : ""}`,
-    chart(title, 300, (width, height) => scatter(points, best, xAxis, metric, width, height)),
+    chart(title, summaries.length > 5 ? 380 : 260, draw),
     h("p.caption", h("strong", "◆ Best trade-offs: "), names),
     missing,
   );
@@ -47,7 +48,11 @@ function bestTradeOffs(points) {
 function scatter(points, best, xAxis, metric, width, height) {
   const yAxis = axisFor(points.map((point) => point.quality), "percent");
   const { x, y, bounds, grid } = plotArea(width, height, xAxis, yAxis);
-  const place = (point) => ({ x: x(point.price), y: y(point.quality), label: shorten(point.name, 24) });
+  const place = ({ price, quality, name }) => ({
+    x: x(price),
+    y: y(quality),
+    label: shorten(name, 24),
+  });
   const marker = (point) => {
     const at = place(point);
     const figures = [formatValue(point.quality, "percent"), formatValue(point.price, metric.unit)];
