@@ -1,0 +1,79 @@
+"""The comment's tables. Each column of the run is a row, so that ten fit as well as one."""
+
+from promptopus.render.inert import cell
+from promptopus.render.markdown_layout import folded, paragraphs, table
+from promptopus.render.metrics import METRICS, Metric, detail, format_value, shown_metrics
+from promptopus.report.types import ColumnComparison, ProviderSummary, Report, Tally
+
+_COMPARED = ("passRate", "cost", "p50")
+_ONLY_IF_ANY = ("errors", "checkErrors", "notRun", "flaky")
+_SIDE_BY_SIDE = 10
+
+
+def summary_table(report: Report, room: int) -> str:
+    summaries = report["providers"]
+    columns = report["gate"]["columns"] if "gate" in report else []
+    changes = {column["providerName"]: column for column in columns}
+    metrics = [METRICS[key] for key in _COMPARED]
+    metrics += [METRICS[key] for key in _ONLY_IF_ANY if any(map(METRICS[key].value, summaries))]
+    rows = []
+    for summary in summaries:
+        change = changes.get(summary["providerName"])
+        name = cell(summary["providerName"])
+        name += " (not gated)" if change and not change["gated"] else ""
+        rows.append([name, *(_figure(metric, summary, change) for metric in metrics)])
+    unpaired = any(0 < c["pairedCases"] < report["meta"]["caseCount"] for c in columns)
+    return paragraphs(
+        table(["Provider", *(metric.label for metric in metrics)], rows, room),
+        "<sub>Changes cover only the cases that both runs have.</sub>" if unpaired else "",
+    )
+
+
+def metrics_table(report: Report, room: int) -> str:
+    summaries = report["providers"]
+    metrics = shown_metrics(summaries)
+    rows = [
+        [cell(summary["providerName"]), *(_qualified(metric, summary) for metric in metrics)]
+        for summary in summaries
+    ]
+    headers = ["Provider", *(metric.label for metric in metrics)]
+    return folded("All figures", table(headers, rows, room))
+
+
+def tag_table(report: Report, room: int) -> str:
+    summaries = report["providers"][:_SIDE_BY_SIDE]
+    tags = dict.fromkeys(tag for summary in summaries for tag in summary.get("byTag", ()))
+    rows = [[cell(tag), *(_rate(s.get("byTag", {}).get(tag)) for s in summaries)] for tag in tags]
+    headers = ["Tag", *(cell(summary["providerName"], 30) for summary in summaries)]
+    return folded("Pass rate by tag", table(headers, rows, room)) if rows else ""
+
+
+def _figure(metric: Metric, summary: ProviderSummary, change: ColumnComparison | None) -> str:
+    text = metric.text(summary)
+    if not (change and change["pairedCases"] and metric.key in _COMPARED):
+        return text
+    before, after = metric.value(change["before"]), metric.value(change["after"])
+    if metric.key == "cost":  # Totals would differ with the number of samples alone.
+        before, after = change["before"]["cost"]["meanUsd"], change["after"]["cost"]["meanUsd"]
+    if before is None or after is None or before == after:
+        return text
+    arrow = "▲" if after > before else "▼"
+    if metric.key == "passRate":
+        points = abs(after - before) * 100
+        moved = f"{arrow} {points:.{0 if points >= 1 else 1}f} pts"
+        return f"{text} ({moved})" if change["change"] == "same" else f"**{text} ({moved})**"
+    if not before:
+        return f"{text} ({arrow} from 0)"
+    growth = abs(after / before - 1)
+    return f"{text} ({arrow} {min(growth, 1e6):.0%})" if growth >= 0.01 else text
+
+
+def _qualified(metric: Metric, summary: ProviderSummary) -> str:
+    note = detail(metric, summary)
+    return metric.text(summary) + (f" ({note})" if note else "")
+
+
+def _rate(tally: Tally | None) -> str:
+    return format_value(
+        tally["passed"] / tally["total"] if tally and tally["total"] else None, "percent"
+    )
