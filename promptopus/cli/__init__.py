@@ -6,7 +6,19 @@ from typing import Annotated
 
 import typer
 
-from promptopus.cli import cache, compare, init, merge, report, run, schema, validate, view
+from promptopus.cli import (
+    action,
+    cache,
+    comment,
+    compare,
+    init,
+    merge,
+    report,
+    run,
+    schema,
+    validate,
+    view,
+)
 from promptopus.cli.console import print_mistakes
 from promptopus.errors import ConfigError
 from promptopus.report.outcome import Exit
@@ -27,10 +39,12 @@ for command in (
     report.report,
     compare.compare,
     merge.merge,
+    comment.comment,
     schema.schema,
 ):
     app.command()(command)
 app.add_typer(cache.cache, name="cache")
+app.add_typer(action.action, name="action", hidden=True)
 
 
 def _print_version(wanted: bool) -> None:

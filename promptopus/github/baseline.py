@@ -1,0 +1,133 @@
+"""The report to compare with. A pull request can neither forge it nor edit it.
+
+Finding none is normal. Being unable to look raises, so that it never passes for finding none.
+"""
+
+import contextlib
+import filecmp
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from promptopus.errors import short_path
+from promptopus.github.artifacts import artifacts_of, extract
+from promptopus.github.client import GitHub, GitHubError
+from promptopus.github.event import TRUSTED_EVENTS, Event
+from promptopus.github.plan import REPORT
+from promptopus.report.outcome import why_not_evaluated
+from promptopus.report.storage import MAX_REPORT_BYTES, read_report
+
+RUNS_SEARCHED = 30
+
+
+@dataclass
+class Baseline:
+    path: Path | None = None
+    run_id: int | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def from_artifacts(
+    github: GitHub, event: Event, name: str, branch: str, workflow: str, target: Path
+) -> Baseline:
+    commit = _base_commit(github, event) if branch == event.base_branch else None
+    passed_over = ""
+    for run in _trusted_runs(github, event, branch, workflow, commit):
+        if not (artifact := artifacts_of(github, run["id"], name=name).get(name)):
+            continue
+        target.unlink(missing_ok=True)
+        if not extract(github, artifact, {REPORT: target}):
+            passed_over = passed_over or "has expired"
+        elif not target.exists() or why_not_evaluated(read_report(target)):
+            passed_over = passed_over or "is of a run that could not be evaluated"
+        elif commit and run["head_sha"] != commit:
+            note = f"The base commit `{commit[:7]}` has no usable report, so another stands in."
+            return Baseline(target, run["id"], [note])
+        else:
+            return Baseline(target, run["id"])
+    if passed_over:
+        note = f"The latest report on `{branch}` {passed_over}. The next run there replaces it."
+    else:
+        note = f"`{workflow}` has stored no report on `{branch}` yet. Run it on pushes there."
+    return Baseline(notes=[note])
+
+
+def from_file(github: GitHub, event: Event, file: Path, target: Path) -> Baseline:
+    """A committed file is read as the base branch has it. Any other was made by the workflow."""
+    path, head = short_path(file), os.environ.get("GITHUB_SHA")
+    is_proposal = event.name in ("pull_request", "merge_group")
+    if not is_proposal or Path(path).is_absolute() or ".." in Path(path).parts:
+        return Baseline(file)
+    commit = _base_commit(github, event) or ""
+    if _fetch_file(github, path, commit, target):
+        if file.is_file() and filecmp.cmp(file, target, shallow=False):
+            return Baseline(target)
+        return Baseline(
+            target, notes=[f"This change edits `{path}`. The base branch's copy was used."]
+        )
+    github.get(f"/git/commits/{commit}")  # A token that cannot read the code also gets 404.
+    if head and _fetch_file(github, path, head, target):
+        return Baseline(notes=[f"This change adds `{path}`, which counts once it is merged."])
+    return Baseline(file)
+
+
+def _fetch_file(github: GitHub, path: str, commit: str, target: Path) -> bool:
+    raw = {"params": {"ref": commit}, "headers": {"Accept": "application/vnd.github.raw+json"}}
+    try:
+        with target.open("wb") as file:
+            github.download(f"/contents/{quote(path)}", file, MAX_REPORT_BYTES, **raw)
+    except GitHubError as error:
+        if error.status != 404:
+            raise
+        return False
+    return True
+
+
+def _base_commit(github: GitHub, event: Event) -> str | None:
+    """The payload's base can lag behind the commit that was really merged into."""
+    if event.name == "pull_request":
+        with contextlib.suppress(GitHubError):
+            parents = github.get(f"/git/commits/{os.environ.get('GITHUB_SHA')}")["parents"]
+            if len(parents) == 2:
+                return str(parents[0]["sha"])
+    return event.find("pull_request.base.sha || merge_group.base_sha")  # type: ignore[no-any-return]
+
+
+def _trusted_runs(
+    github: GitHub, event: Event, branch: str, workflow: str, commit: str | None
+) -> Iterator[Any]:
+    """Those of the base commit first, then the newest. A run that failed still has a report."""
+
+    def is_trusted(run: Any) -> bool:
+        # A fork's branch may be called main too, and its artifacts are stored here.
+        return bool(
+            run["event"] in TRUSTED_EVENTS
+            and (run.get("head_repository") or {}).get("id") == run["repository"]["id"]
+            and run["head_branch"] == branch
+            and run["path"].partition("@")[0] == f".github/workflows/{workflow}"
+            and (branch != event.own_branch or run["id"] < event.order[0])
+        )
+
+    def newest(*queries: dict[str, str]) -> list[Any]:
+        runs = [run for query in queries for run in _runs(github, workflow, branch=branch, **query)]
+        return sorted(filter(is_trusted, runs), key=lambda run: -run["id"])[:RUNS_SEARCHED]
+
+    preferred = newest({"head_sha": commit}) if commit else []
+    yield from preferred
+    # Asked by event, so that forks' runs cannot crowd the trusted ones off the page.
+    others = newest(*({"event": name} for name in TRUSTED_EVENTS))
+    yield from (run for run in others if run not in preferred)
+
+
+def _runs(github: GitHub, workflow: str, **query: str) -> Any:
+    path = f"/actions/workflows/{quote(workflow, safe='')}/runs"
+    try:
+        return github.get(path, per_page=RUNS_SEARCHED, **query)["workflow_runs"]
+    except GitHubError as error:
+        if error.status != 404:
+            raise
+    github.get("/actions/runs", per_page=1)  # Tells a new workflow from a token without access.
+    return []

@@ -1,0 +1,128 @@
+"""The Action's first step: decide what to run, and fetch the baseline and the shards."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+from promptopus.errors import ConfigError, Issue
+from promptopus.github import baseline as baselines
+from promptopus.github.artifacts import artifacts_of, extract
+from promptopus.github.baseline import Baseline
+from promptopus.github.client import GitHub, GitHubError
+from promptopus.github.event import Event, has_artifacts, workflow_file
+from promptopus.github.inputs import Inputs
+from promptopus.github.names import evaluation_name
+from promptopus.github.plan import ENDING, PAGE, PLAN, REPORT, UPLOADED, Ending, Plan, load, save
+
+_WRONG_CODE = (
+    "pull_request_target checks out the base branch, so it cannot evaluate a pull request. "
+    "Run on pull_request."
+)
+
+
+def prepare(github: GitHub, event: Event, inputs: Inputs, home: Path) -> dict[str, str]:
+    """Writes the plan. Returns the outputs that the later steps read."""
+    name = evaluation_name(inputs.suite, inputs.label)
+    artifact = f"{name}-shard-{re.sub('[^0-9]+', '-of-', inputs.shard)}" if inputs.shard else name
+    folder, cache = home / artifact, home / "cache" / artifact
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / UPLOADED).mkdir(parents=True)
+    plan = Plan(name, inputs.suite, inputs.label, mistakes=list(inputs.mistakes))
+    plan.is_shard, plan.blocks_without_keys = bool(inputs.shard), inputs.block_without_keys
+    plan.comments = inputs.comment and not inputs.shard
+    if event.name == "pull_request_target":
+        plan.mistakes.append(Issue(_WRONG_CODE))
+    # A scheduled run is there to notice that a vendor's answers have drifted.
+    uses_cache = inputs.cache and event.name != "schedule"
+    try:
+        if not plan.mistakes:
+            plan.arguments = [
+                *_command(github, event, inputs, plan, folder),
+                *(["--cache-dir", str(cache)] if uses_cache else ["--no-cache"]),
+                *("--out", str(folder / UPLOADED / REPORT)),
+                *([] if inputs.shard else ["--export", f"html={folder / UPLOADED / PAGE}"]),
+            ]
+    except ConfigError as error:
+        plan.mistakes += error.issues
+    save(plan, folder / PLAN)
+    return {
+        "folder": str(folder),
+        "artifact": artifact if has_artifacts() else "",
+        "cache": str(cache) if uses_cache and not plan.mistakes else "",
+        "cache-prefix": f"{artifact}.",
+    }
+
+
+def _command(github: GitHub, event: Event, inputs: Inputs, plan: Plan, folder: Path) -> list[str]:
+    if inputs.merge:
+        command = ["merge", *_shards(github, event, plan.name, folder), "--suite", inputs.suite]
+    else:
+        command = ["run", inputs.suite]
+        if inputs.gate:
+            command.append("--as-baseline" if event.own_branch else "--gate")
+    if inputs.shard:
+        return [*command, *inputs.arguments, "--shard", inputs.shard]
+    baseline = _baseline(github, event, inputs, plan.name, folder / "baseline.json")
+    plan.notes, plan.reproduction = baseline.notes, _reproduction(inputs, plan.name, baseline)
+    compared = ["--baseline", str(baseline.path)] if baseline.path else []
+    return [*command, *inputs.arguments, *compared]
+
+
+def _baseline(github: GitHub, event: Event, inputs: Inputs, name: str, target: Path) -> Baseline:
+    if not inputs.gate or inputs.baseline == "none":
+        return Baseline()
+    branch = inputs.baseline_branch or event.base_branch
+    workflow = inputs.baseline_workflow or workflow_file()
+    try:
+        if inputs.baseline != "auto":
+            return baselines.from_file(github, event, Path(inputs.baseline), target)
+        if not has_artifacts():
+            return Baseline(notes=["This server stores no artifacts. Set the `baseline` input."])
+        if not (branch and workflow):
+            raise ConfigError("set the inputs `baseline-branch` and `baseline-workflow`")
+        return baselines.from_artifacts(github, event, name, branch, workflow, target)
+    except (GitHubError, ConfigError) as error:
+        problem = f"The baseline could not be read: {_explained(error)}"
+    # The base branch's own run must go ahead, or nothing could replace a bad baseline.
+    if branch and branch == event.own_branch:
+        return Baseline(notes=[problem])
+    raise ConfigError(problem)
+
+
+def _shards(github: GitHub, event: Event, name: str, folder: Path) -> list[str]:
+    reports, mistakes = [], []
+    try:
+        for title, artifact in sorted(artifacts_of(github, event.order[0]).items()):
+            if re.fullmatch(rf"{name}-shard-\d+-of-\d+", title):
+                part = title.removeprefix(f"{name}-")
+                report, ending = folder / f"{part}.json", folder / f"{part}.{ENDING}"
+                extract(github, artifact, {REPORT: report, ENDING: ending})
+                reports += [str(report)] if report.exists() else []
+                mistakes += load(Ending, ending).mistakes if ending.exists() else []
+    except (GitHubError, ConfigError) as error:
+        raise ConfigError(f"The shards could not be read: {_explained(error)}") from None
+    if mistakes or not reports:
+        raise ConfigError(mistakes or "No shard of this run left a report for this suite and name.")
+    return reports
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, GitHubError):
+        hint = " The job needs the permissions `actions: read` and `contents: read`."
+        return f"{error}.{hint if error.is_refusal else ' Run the job again.'}"
+    messages = [issue.message for issue in error.issues] if isinstance(error, ConfigError) else []
+    return f"{'; '.join(messages)}."
+
+
+def _reproduction(inputs: Inputs, name: str, baseline: Baseline) -> list[str]:
+    commands, run = [], ["promptopus", "run", inputs.suite, *inputs.arguments]
+    if baseline.run_id:
+        folder = f".promptopus/{baseline.run_id}"
+        commands.append(f"gh run download {baseline.run_id} -n {name} -D {folder}")
+        run += ["--baseline", f"{folder}/{REPORT}"]
+    elif baseline.path:
+        run += ["--baseline", inputs.baseline]
+    elif inputs.gate:
+        run.append("--gate")
+    return [*commands, shlex.join(run)]
