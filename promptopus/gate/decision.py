@@ -16,7 +16,8 @@ FALSE_BLOCK_RATE = 0.05
 SUSPICIOUS_DROP = 0.5
 _FIRST_LOOK, _PASSES_TO_CLEAR = 4, 2
 _FEWEST_FRESH = 8
-_MOST_ALONE, _ALONE_IF_HOPELESS = 100, 32
+_MOST_ALONE, _ALONE_IF_HOPELESS = 100, 48
+_STRAY_PASSES = 1 / 16
 _NAMED_WHEN_BLOCKED = 25
 
 Status = Literal["broken", "unconfirmed", "flaky"]
@@ -153,14 +154,15 @@ def _test_alone(suspects: list[Suspect], evidence: Evidence) -> None:
     def goal(suspect: Suspect) -> int:
         return suspect.alone_needed if suspect.alone_needed <= _MOST_ALONE else _ALONE_IF_HOPELESS
 
-    while open := [
-        s for s in suspects if not s.after.passed and s.after.total == s.asked < goal(s)
-    ]:
+    def is_cleared(suspect: Suspect) -> bool:
+        return suspect.after.passed > goal(suspect) * _STRAY_PASSES
+
+    while open := [s for s in suspects if not is_cleared(s) and s.after.total == s.asked < goal(s)]:
         _draw_head(evidence, [(suspect, min(goal(suspect), 2 * suspect.asked)) for suspect in open])
     for suspect in suspects:
-        if suspect.after.passed:
+        if is_cleared(suspect):
             suspect.status = "flaky"
-        elif suspect.after.total >= suspect.alone_needed:
+        elif not suspect.after.passed and suspect.after.total >= suspect.alone_needed:
             suspect.status = "broken"
         else:
             suspect.had_errors = suspect.after.total < suspect.asked

@@ -52,7 +52,7 @@ class Findings:
         failing = [s for s in suspects if s.basis == "head-alone" and not s.had_errors]
         if drifted := [suspect for suspect in failing if is_unchanged(suspect.cell)]:
             self.notes.append(
-                f"{column}: {_named(drifted)} failed every fresh sample, but with the baseline's "
+                f"{column}: {_named(drifted)} keeps failing, but with the baseline's "
                 "own request. The model has drifted, or the baseline passed by luck."
             )
         if errored := [suspect for suspect in suspects if suspect.had_errors]:
@@ -61,7 +61,7 @@ class Findings:
             )
         if unproven := [suspect for suspect in failing if suspect not in drifted]:
             self.unknowns.append(
-                f"{column}: {_named(unproven)} failed every fresh sample, but the baseline may "
+                f"{column}: {_named(unproven)} keeps failing, but the baseline may "
                 "have passed by luck and cannot be replayed. Make it with --as-baseline, and set "
                 "gate.spareSamples before moving a model to another endpoint."
             )

@@ -4,13 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 from promptopus.report.outcome import outcome
-from promptopus.report.types import ColumnComparison, ProviderSummary, Report, RuleResult
+from promptopus.report.types import ColumnComparison, Limits, ProviderSummary, Report, RuleResult
 from promptopus.text import as_text
 
-LIMITS = (
-    *("minPassRate", "maxErrorRate", "maxCostUsd", "maxP95Ms"),
-    *("maxCostIncrease", "maxLatencyIncrease"),
-)
+LIMITS = tuple(Limits.__annotations__)
 _ROUNDING = 1e-12
 
 

@@ -34,7 +34,7 @@ def find_object(reply: str, key: str) -> dict[str, Any]:
     if not found:
         raise ValueError(f'it holds no JSON object with "{key}"')
     # A judge may quote a verdict that the answer planted beside its own.
-    if any(other[key] != found[0][key] for other in found):
+    if any(other[key] != found[0][key] for other in found[1:]):
         raise ValueError("it holds verdicts that disagree")
     verdict: dict[str, Any] = found[-1]
     return verdict

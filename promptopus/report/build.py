@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast
 
 from promptopus.contracts import EvalSuite, TestCase
 from promptopus.report.summary import summarize
@@ -10,9 +10,11 @@ from promptopus.report.types import (
     FORMAT_VERSION,
     CaseRecord,
     ColumnRecord,
+    GateRules,
     ProviderSummary,
     Report,
     RunResult,
+    Setup,
     StoredRequest,
 )
 from promptopus.secrets import redact
@@ -68,7 +70,7 @@ def build_report(
     if suite.filtered:
         report["meta"]["filtered"] = True
     if suite.gate is not None:
-        report["gateRules"] = dict(suite.gate)
+        report["gateRules"] = cast(GateRules, dict(suite.gate))
     tally_up(report)
     return report
 
@@ -111,7 +113,7 @@ class _Shared:
     """Setups and grader lists, each stored once however many cases use it."""
 
     def __init__(self) -> None:
-        self.setups: dict[str, dict[str, Any]] = {}
+        self.setups: dict[str, Setup] = {}
         self.grader_sets: dict[str, list[dict[str, Any]]] = {}
         self._last_setup: tuple[Mapping[str, Any] | None, str] = (None, "")
         self._set_keys: dict[tuple[int, ...], str] = {}
@@ -147,7 +149,7 @@ class _Shared:
     def _setup_key(self, setup: Mapping[str, Any]) -> str:
         if setup != self._last_setup[0]:
             key = digest(sorted(setup.items()))
-            self.setups[key] = redact(dict(setup))
+            self.setups[key] = cast(Setup, redact(dict(setup)))
             self._last_setup = (setup, key)
         return self._last_setup[1]
 

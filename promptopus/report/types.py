@@ -27,6 +27,18 @@ class StoredRequest(TypedDict):
     setup: str
 
 
+class Setup(TypedDict, total=False):
+    """The part of a request that many cases share."""
+
+    systemPrompt: str
+    temperature: float
+    maxTokens: float
+    maxSteps: float
+    tools: list[dict[str, Any]]
+    toolResults: dict[str, Any]
+    responseSchema: dict[str, Any]
+
+
 class CaseRecord(TypedDict):
     """A case, filled in. `graders` is a key of the report's `graderSets`."""
 
@@ -210,6 +222,23 @@ class Meta(TypedDict):
     spend: NotRequired[Spend]
 
 
+class Limits(TypedDict, total=False):
+    minPassRate: float
+    maxErrorRate: float
+    maxCostUsd: float
+    maxP95Ms: float
+    maxCostIncrease: float
+    maxLatencyIncrease: float
+
+
+class GateRules(Limits, total=False):
+    """The suite's `gate` block, with `--min-pass-rate` applied."""
+
+    providers: dict[str, Limits]
+    exclude: list[str]
+    spareSamples: float
+
+
 class RuleResult(TypedDict):
     """A hard rule for one column. `unknown` means that its figure could not be had."""
 
@@ -295,8 +324,8 @@ class Report(TypedDict):
     cases: list[CaseRecord]
     results: list[RunResult]
     columns: NotRequired[list[ColumnRecord]]
-    setups: NotRequired[dict[str, dict[str, Any]]]  # systemPrompt, tools, temperature...
+    setups: NotRequired[dict[str, Setup]]
     graderSets: NotRequired[dict[str, list[dict[str, Any]]]]
-    gateRules: NotRequired[dict[str, Any]]
+    gateRules: NotRequired[GateRules]
     spares: NotRequired[list[RunResult]]  # extra samples, for a later run's confirmation
     gate: NotRequired[GateResult]

@@ -1,0 +1,104 @@
+import itertools
+
+import pytest
+
+from promptopus import GenerateResult, Provider, ProviderError, exit_code
+from tests.support.suites import numbered, run, write_suite
+
+PROVIDERS = [{"name": "good", "kind": "mock"}, {"name": "bad", "kind": "mock", "text": ""}]
+
+
+def with_answers(answer, cases=None, gate=None, defaults=None, **options):
+    options["providers"] = [
+        Provider("p", None, lambda prompt, opts: answer(prompt), max_concurrency=1)
+    ]
+    return run(
+        None,
+        cases or numbered(10),
+        None,
+        defaults,
+        options=options,
+        **({} if gate is None else {"gate": gate}),
+    )
+
+
+def one_error(prompt):
+    if prompt == "question 0":
+        raise ProviderError("down")
+    return "fine"
+
+
+@pytest.mark.parametrize(
+    ("gate", "code"),
+    [
+        ({"minPassRate": 0.5}, 3),
+        ({"minPassRate": 0.5, "exclude": ["bad"]}, 0),
+        ({"minPassRate": 0.5, "providers": {"bad": {"minPassRate": 0}}}, 0),
+        ({"maxP95Ms": 5}, 3),
+        ({"maxP95Ms": 14, "maxCostUsd": 0}, 0),
+    ],
+)
+def test_limits(gate, code):
+    assert exit_code(run(PROVIDERS, gate=gate)) == code
+
+
+def test_the_flag_gates_a_run_that_would_otherwise_exit_0(cli):
+    suite = write_suite(PROVIDERS)
+    assert cli("run", suite).returncode == 0
+    done = cli("run", suite, "--min-pass-rate", 0.9)
+    assert (done.returncode, "bad: the pass rate is 0.0% (minPassRate is 0.9)" in done.stdout) == (
+        3,
+        True,
+    )
+    assert cli("run", suite, "--min-pass-rate", 0.9, "-p", "good").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("gate", "code"), [(None, 0), ({}, 4), ({"minPassRate": 1}, 4), ({"maxErrorRate": 0.1}, 0)]
+)
+def test_errors_beyond_the_tolerance_cannot_be_evaluated(gate, code):
+    assert exit_code(with_answers(one_error, gate=gate)) == code
+
+
+def test_an_errored_check_is_an_error_and_its_count_is_shown(cli):
+    cases = numbered(3)
+    cases[0]["reference"] = "question 0"
+    done = cli("run", write_suite(None, cases, [{"type": "similarity"}]), "--min-pass-rate", 0)
+    assert (done.returncode, "1.00 (1/3 scored)" in done.stdout) == (4, True)
+
+
+def test_an_unknown_cost_never_passes_a_limit():
+    assert exit_code(with_answers(str, gate={"maxCostUsd": 100})) == 4
+
+
+def test_a_critical_case_must_pass():
+    cases = numbered(10)
+    cases[0]["critical"] = True
+    assert exit_code(with_answers(str, cases)) == 0
+    assert exit_code(with_answers(lambda prompt: "" if "0" in prompt else "fine", cases)) == 3
+    assert exit_code(with_answers(one_error, cases, {"maxErrorRate": 1})) == 4
+
+
+@pytest.mark.parametrize(
+    ("rule", "limit", "code"),
+    [(r, n, c) for r in ("maxCostIncrease", "maxLatencyIncrease") for n, c in ((0.5, 0), (0.4, 3))],
+)
+def test_growth_over_the_baseline(rule, limit, code):
+    base = with_answers(lambda prompt: GenerateResult("a", latency_ms=100, cost_usd=2))
+    dearer = GenerateResult("a", latency_ms=150, cost_usd=3)
+    assert (
+        exit_code(with_answers(lambda prompt: dearer, numbered(30), {rule: limit}, baseline=base))
+        == code
+    )
+
+
+def test_repeats_show_flaky_cases_and_do_not_narrow_the_interval():
+    turns = itertools.cycle(["a", ""])
+    repeated = with_answers(lambda prompt: next(turns), defaults={"repeat": 4})
+    single = with_answers(lambda prompt: next(turns))
+    (summary,) = repeated["providers"]
+    assert (summary["caseCount"], summary["flakyCount"], summary["passRate"]) == (10, 10, 0.5)
+    assert summary["passRateInterval"] == single["providers"][0]["passRateInterval"]
+    assert summary["passRateInterval"] == pytest.approx({"low": 0.2366, "high": 0.7634}, abs=1e-4)
+    assert [result["sample"] for result in repeated["results"][:5]] == [0, 1, 2, 3, 0]
+    assert "sample" not in single["results"][0]
