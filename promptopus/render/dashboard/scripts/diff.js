@@ -1,7 +1,7 @@
 // A word-level diff: the shortest edit, by Myers's algorithm.
 
 // Time and memory grow with the square of this. Beyond it, the texts count as rewritten.
-const MOST_EDITS = 2000;
+const MOST_EDITS = 1000;
 // Scripts that put no spaces between words are compared a character at a time.
 const DIFF_TOKEN = /(?:(?![\p{sc=Han}\p{sc=Hira}\p{sc=Kana}])[\p{L}\p{N}\p{M}_])+|\s+|[^]/gu;
 
