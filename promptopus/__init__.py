@@ -24,6 +24,7 @@ from promptopus.providers import ProviderRegistry, create_provider_registry
 from promptopus.providers.anthropic import AnthropicProvider
 from promptopus.providers.mock import MockProvider
 from promptopus.providers.openai import OpenAIProvider
+from promptopus.providers.post import post_json
 from promptopus.providers.prices import compute_cost_usd
 from promptopus.providers.short_form import provider
 from promptopus.render.formats import render_report
@@ -33,6 +34,7 @@ from promptopus.report.shards import merge_reports
 from promptopus.report.storage import read_report, write_report
 from promptopus.report.types import ProviderSummary, Report, RunResult
 from promptopus.runner.events import RunEvent
+from promptopus.secrets import require_key
 from promptopus.spec import Spec
 from promptopus.suite.load import load_suite, parse_suite_config, resolve_suite
 from promptopus.suite.selection import select
@@ -78,9 +80,11 @@ __all__ = [
     "load_suite",
     "merge_reports",
     "parse_suite_config",
+    "post_json",
     "provider",
     "read_report",
     "render_report",
+    "require_key",
     "resolve_suite",
     "run_suite",
     "select",

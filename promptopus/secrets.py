@@ -29,6 +29,7 @@ def require_env(*names: str) -> str:
 
 
 def require_key(*names: str) -> str:
+    """A key from the first of these variables that is set. It is redacted from then on."""
     try:
         key = require_env(*names)
     except ConfigError:

@@ -4,8 +4,6 @@ import json
 import os
 from typing import Any
 
-import requests
-
 from promptopus import (
     ConfigError,
     GenerateOptions,
@@ -21,6 +19,8 @@ from promptopus import (
     define_config,
     delimited,
     grader,
+    post_json,
+    require_key,
 )
 
 
@@ -44,21 +44,11 @@ def polite(spec: Spec, deps: GraderDeps) -> Grader:
 def cohere(spec: Spec) -> Provider:
     """Cohere's v2 chat API. A factory runs once, so a missing key stops the run at its start."""
     url = spec.base_url or os.environ.get("CO_API_URL", "https://api.cohere.com")
-    key_name = spec.api_key_env or "CO_API_KEY"
-    if not (key := os.environ.get(key_name, "").strip()):
-        raise ConfigError(f"the environment variable {key_name} is not set")
+    headers = {"Authorization": f"Bearer {require_key(spec.api_key_env or 'CO_API_KEY')}"}
 
     def generate(prompt: str, opts: GenerateOptions) -> GenerateResult:
-        body, headers = write(spec.model, prompt, opts), {"Authorization": f"Bearer {key}"}
-        try:
-            reply = requests.post(f"{url}/v2/chat", json=body, headers=headers, timeout=60)
-        except requests.RequestException as error:
-            raise ProviderError(str(error), retryable=True) from error
-        if not reply.ok:
-            status = reply.status_code
-            busy = status == 429 or status >= 500
-            raise ProviderError(f"HTTP {status}: {reply.text}", retryable=busy, status=status)
-        return read(spec.model, reply.json())
+        body = write(spec.model, prompt, opts)
+        return read(spec.model, post_json(f"{url}/v2/chat", body, headers=headers))
 
     # With `depends_on`, answers are cached until this file changes.
     return Provider(spec.name, spec.model, generate, depends_on=[__file__], continues_tools=True)

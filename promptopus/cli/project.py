@@ -56,7 +56,7 @@ def load_env_file(path: Path) -> None:
             line = binding.original.line + written[: -len(written.lstrip())].count("\n")
             raise ConfigError("not a NAME=value line", Place(str(path), line))
         if binding.key and binding.value is not None:
-            values[binding.key] = binding.value
+            values[binding.key] = os.fsdecode(binding.value.encode())  # Whatever the locale.
     os.environ.update({name: value for name, value in values.items() if name not in os.environ})
 
 

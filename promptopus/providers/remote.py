@@ -17,6 +17,8 @@ from promptopus.version import __version__
 if TYPE_CHECKING:
     from promptopus.providers.transport import Transport
 
+STANDARD_HEADERS = {"content-type": "application/json", "user-agent": f"promptopus/{__version__}"}
+_CREDENTIAL = re.compile(r"(authorization|api-?key)$", re.IGNORECASE)
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+:[\t\x20-\x7e]*", re.ASCII)
 _encode = json.JSONEncoder(separators=(",", ":")).encode
@@ -34,10 +36,9 @@ class RemoteProvider(BuiltInProvider):
         written = self.spec.get("headers", {})
         own = {name: mistakes.attempt(_header_value, name, written[name]) or "" for name in written}
         # For the cache key: a token that is renewed for every run must not empty the cache.
-        self.own_headers = {n: written[n] if SECRET_NAME.search(n) else own[n] for n in own}
+        self.own_headers = {n: written[n] if _CREDENTIAL.search(n) else own[n] for n in own}
         headers = {
-            "content-type": "application/json",
-            "user-agent": f"promptopus/{__version__}",
+            **STANDARD_HEADERS,
             **(mistakes.attempt(self.key_headers) or {}),
             **{name.lower(): value for name, value in own.items()},
         }

@@ -12,6 +12,7 @@ from promptopus.errors import ConfigError, Issue, Place, short_path
 from promptopus.files import read_text
 from promptopus.suite.document import Document, Entry
 from promptopus.suite.schema import definition
+from promptopus.suite.slips import JSON_SLIPS, likely_slip
 from promptopus.suite.tables import read_table
 from promptopus.suite.templates import Columns
 from promptopus.suite.yaml12 import MAX_DEPTH, parse_yaml
@@ -84,7 +85,12 @@ def _parse(text: str, place: Place) -> Any:
         value = parse_json(text, unique_keys=True)
     except json.JSONDecodeError as error:
         where = Place(place.file, place.line or error.lineno)
-        raise ConfigError(f"invalid JSON: {error.msg} (column {error.colno})", where) from None
+        slip = likely_slip(text, error.lineno, JSON_SLIPS)
+        if place.line and text.strip() in ("[", "{"):
+            slip = "; a .jsonl file holds one whole row a line, so name this one .json"
+        raise ConfigError(
+            f"invalid JSON: {error.msg} (column {error.colno}){slip}", where
+        ) from None
     except ValueError as error:
         raise ConfigError(f"invalid JSON: {error}", place) from None
     level = [value]

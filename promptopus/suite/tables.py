@@ -8,10 +8,12 @@ from itertools import islice
 
 from promptopus.errors import ConfigError, Issue, Place
 from promptopus.files import MAX_FILE_BYTES
+from promptopus.text import plural
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 20
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+_TOTAL = re.compile(r" *(grand |sub)?totals?:? *", re.IGNORECASE)
 
 Row = tuple[Place, list[str]]
 
@@ -25,7 +27,10 @@ def read_table(
     if hint := _EXCEL_HINT.match(text):
         text, delimiters = text[hint.end() - 1 :], {hint[1]: None}
     delimiter, skip = _find_header(text, file, delimiters, expected)
-    rows = islice(_rows(text, file, delimiter), skip, None)
+    _, header_cells = next(islice(_rows(text, file, delimiter, strict=False), skip, None))
+    # Typed as "a, b": the space belongs to the delimiter, in the header and below it.
+    spaced = len(header_cells) > 1 and all(cell.startswith(" ") for cell in header_cells[1:])
+    rows = islice(_rows(text, file, delimiter, spaced=spaced), skip, None)
     header_place, header_cells = next(rows)
     names = [_column_name(cell) for cell in header_cells]
     folded = [name.casefold() for name in names if name]
@@ -37,10 +42,14 @@ def read_table(
         if cells == header_cells:
             continue  # Files that were joined end to end repeat their header.
         unnamed = [i for i, cell in enumerate(cells) if cell.strip() and not any(names[i : i + 1])]
-        if len(cells) < width or any(index >= len(names) for index in unnamed):
-            message = f"the row has {len(cells)} cells, but the header on line {header_place.line}"
+        if _TOTAL.fullmatch(cells[0]) and not all(map(str.strip, cells[:width])):
+            issues.append(Issue("this looks like a row of totals, not a case; remove it", place))
+        elif len(cells) < width or any(index >= len(names) for index in unnamed):
+            message = f"the row has {plural(len(cells), 'cell')}, but the header"
             advice = f"quote any cell that holds {delimiter!r}, and remove notes or totals"
-            issues.append(Issue(f"{message} has {width}; {advice}", place))
+            issues.append(
+                Issue(f"{message} on line {header_place.line} has {width}; {advice}", place)
+            )
         elif any(unnamed):  # A first column with no name is a data frame's index.
             issues.append(Issue(f"column {unnamed[-1] + 1} has a value but no header", place))
         else:
@@ -70,9 +79,13 @@ def _find_header(
     return best
 
 
-def _rows(text: str, file: str, delimiter: str, strict: bool = True) -> Iterator[Row]:
+def _rows(
+    text: str, file: str, delimiter: str, strict: bool = True, spaced: bool = False
+) -> Iterator[Row]:
     """The rows that hold anything. A row's number is the one that a spreadsheet shows."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=strict)
+    reader = csv.reader(
+        io.StringIO(text), delimiter=delimiter, strict=strict, skipinitialspace=spaced
+    )
     line = 1
     try:
         for number, cells in enumerate(reader, 1):

@@ -13,6 +13,7 @@ import yaml
 
 from promptopus.errors import ConfigError, Issue, Place
 from promptopus.suite.document import Document
+from promptopus.suite.slips import YAML_SLIPS, likely_slip
 
 MAX_DEPTH = 100
 MAX_VALUES = 3_000_000
@@ -48,8 +49,7 @@ def parse_yaml(text: str, file: str | None = None) -> Document:
         message = f"invalid YAML: {error.problem}"
         if error.context and error.context_mark:
             message += f" ({error.context}, from line {error.context_mark.line + 1})"
-        if line and "\t" in "".join(text.split("\n")[line - 1 : line]):
-            message += "; indent with spaces, not tabs"
+        message += likely_slip(text, line or 1, YAML_SLIPS)
         builder.issues.append(Issue(message, Place(file, line)))
     except (yaml.reader.ReaderError, UnicodeError):
         found = yaml.reader.Reader.NON_PRINTABLE.search(text)

@@ -67,6 +67,10 @@ def test_a_windows_encoding_is_named_rather_than_guessed():
     assert cases(content, encoding="cp1252") == EXPECTED[:1]
 
 
+def test_a_space_after_each_comma_is_not_part_of_the_cell():
+    assert cases('id, question\na, "one, two"\n')[0][:2] == ("a", "one, two")
+
+
 def test_a_long_cell_is_read_whole():
     assert cases(table([{"question": "x" * 200_000}]))[0][1] == "x" * 200_000
 
@@ -81,6 +85,14 @@ def test_a_long_cell_is_read_whole():
         ("d.csv", "question,Question\na,b\n", 'two columns named "question"'),
         ("d.csv", "a,b\n1,2\n", "no header row"),
         ("d.csv", "id,question\n", "no rows"),
+        (
+            "d.csv",
+            "id,question,price\na,one,5\nTotal,,5\n",
+            "row 3: this looks like a row of totals",
+        ),
+        ("d.json", '[\n{"question": 1},\n]', "remove the comma before"),
+        ("d.jsonl", '[\n{"question": 1}\n]', "name this one .json"),
+        ("d.yaml", "```yaml\n- question: 1\n```", "remove the Markdown fence"),
         ("d.csv", "id,question\na,1\na,2\n", r'd\.csv:3: row 3: duplicate case id "a"'),
         ("d.csv", "id,text\na,1\n", r"unknown variable .*for the case at d\.csv:2"),
         ("d.jsonl", '{"question": 1}\n{"question": NaN}', r"d\.jsonl:2: invalid JSON: NaN"),
