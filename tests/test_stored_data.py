@@ -1,0 +1,32 @@
+"""What version 1 wrote still opens. Never write these fixtures anew."""
+
+import shutil
+import sqlite3
+import time
+from pathlib import Path
+
+import promptopus
+from promptopus.render.formats import FORMATS
+from tests.support.suites import read
+
+FIXTURES = Path(__file__).with_name("fixtures")
+
+
+def test_a_version_1_report_opens_whole():
+    report = promptopus.read_report(FIXTURES / "v1.report.json")
+    assert report == read(FIXTURES / "v1.report.json")
+    assert all(
+        "Version 1" in promptopus.render_report(report, name) for name in set(FORMATS) - {"csv"}
+    )
+
+
+def test_a_version_1_cache_answers_and_its_report_is_a_baseline():
+    Path("cache").mkdir()
+    with sqlite3.connect(shutil.copy(FIXTURES / "answers-v1.sqlite", "cache")) as db:
+        db.execute("UPDATE answers SET stored = ?", (time.time(),))  # Entries expire.
+    db.close()
+    base = promptopus.read_report(FIXTURES / "v1.report.json")
+    suite = promptopus.load_suite(FIXTURES / "v1.suite.yaml")
+    report = promptopus.run_suite(suite, cache_dir="cache", baseline=base, retries=0)
+    assert [r["output"] for r in report["results"]] == [r["output"] for r in base["results"]]
+    assert (report["gate"]["verdict"], report["gate"]["suiteChanges"]) == ("no-regression", [])
