@@ -75,14 +75,14 @@ def test_pass_fail_error_and_not_run_differ_in_word_shape_and_colour(show):
 
 
 def test_a_long_grid_has_pages_and_a_case_leads_back_to_its_own(show):
-    page = show(run(cases=numbered(120)), "cases")
-    expect(page.locator(".grid .name")).to_have_count(50)
+    page = show(run(cases=numbered(70)), "cases")
+    expect(page.locator(".grid .name")).to_have_count(25)
     page.get_by_role("button", name="Next").click()
-    page.locator("[data-case=c99]").click()
+    page.locator("[data-case=c49]").click()
     page.get_by_role("link", name="Next").click()
     page.get_by_role("link", name="← Cases").click()
     expect(page.locator(".pager")).to_contain_text("Page 3 of 3")
-    expect(page.locator("[data-case=c100]")).to_be_in_viewport()
+    expect(page.locator("[data-case=c50]")).to_be_in_viewport()
 
 
 def test_the_keyboard_alone_steps_through_the_failures(show):

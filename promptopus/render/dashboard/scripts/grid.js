@@ -1,7 +1,7 @@
 // The grid of cases by columns, with its search and filters.
 
 // Drawing one page keeps a filter quick, however large the report.
-const GRID_PAGE_ROWS = 50;
+const GRID_PAGE_ROWS = 25;
 const MOST_COLUMNS_WITH_PREVIEW = 4;
 
 function casesView(model, params) {
