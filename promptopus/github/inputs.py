@@ -48,13 +48,18 @@ def read_inputs() -> Inputs:
     shard, merge = text_input("shard"), switch("merge", False)
     if shard and merge:
         refuse("merge", "a step either runs a shard or merges them all")
+    try:
+        leg = _describe_leg(text_input("matrix"))
+    except ValueError:
+        leg = ""
+        refuse("matrix", "must be a JSON object")
     if not (suite := text_input("suite")):
         refuse("suite", "must name a suite's file")
     return Inputs(
         suite=suite,
         arguments=arguments,
         # The shards are the legs of their matrix, and the merge must arrive at the same name.
-        label=text_input("name") or ("" if shard or merge else _matrix_leg()),
+        label=text_input("name") or ("" if shard or merge else leg),
         gate=switch("gate", True),
         baseline=text_input("baseline") or "auto",
         baseline_branch=text_input("baseline-branch"),
@@ -72,6 +77,7 @@ def text_input(name: str) -> str:
     return os.environ.get(f"INPUT_{name.upper().replace('-', '_')}", "").strip()
 
 
-def _matrix_leg() -> str:
-    matrix = parse_json(text_input("matrix") or "null") or {}
+def _describe_leg(text: str) -> str:
+    if not isinstance(matrix := parse_json(text or "null") or {}, dict):
+        raise ValueError(text)
     return ", ".join(f"{key}={as_text(matrix[key])}" for key in sorted(matrix))

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.events import Events
-from tests.support.github import TOKEN, GitHub, zipped
-from tests.support.quiz import knows_capitals
+from tests.support.github import TOKEN, zipped
+from tests.support.github_fixtures import events, github, model
+
+__all__ = ["events", "github", "model"]
 
 
 @dataclass
@@ -25,23 +26,6 @@ class Job:
         """The lines that a runner would obey."""
         lines = re.split("[\r\n]", self.log)
         return [line for line in lines if line.lstrip().startswith("::") or "##[" in line]
-
-
-@pytest.fixture
-def github():
-    stand_in = GitHub()
-    yield stand_in
-    stand_in.stop()
-
-
-@pytest.fixture
-def events(github):
-    return Events(github)
-
-
-@pytest.fixture
-def model(serve):
-    return serve(knows_capitals)
 
 
 @pytest.fixture

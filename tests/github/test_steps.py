@@ -107,6 +107,7 @@ def test_a_mistake_in_the_suite_is_annotated_and_commented(action, github, event
         ({"args": "--tag 'open"}, 1, "no closing quotation"),
         ({"args": "--baseline=mine.json"}, 1, "in place of their options"),
         ({"shard": "1/2", "merge": "true"}, 1, "either runs a shard or merges"),
+        ({"matrix": "[1]"}, 1, "must be a JSON object"),
         ({"suite": "absent.yaml"}, 1, "cannot read it"),
         ({"requirements": "absent.txt"}, 1, "pip could not install"),
         ({"args": "--no-such-option"}, 4, "exited with 2 and left no report"),
