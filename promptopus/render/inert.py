@@ -12,9 +12,9 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _BACKTICKS = re.compile("`+")
 # GitHub's parser gives up on delimiters of more than 80 backticks.
 _LONG_RUN = re.compile("(`{32})(?=`)")
-_PUNCTUATED = re.compile(r"([(\"]*)(.*?)([)\".,;:]*)")
+_PUNCTUATED = re.compile(r"([(\"]*)(.*?)([)\".,;:?]*)")
 _PLAIN_WORD = re.compile(
-    r"(?![a-fA-F]{7})(?!(?i:www))[A-Za-z]+(-[A-Za-z]{1,6})?('s)?"  # Hex could name a commit.
+    r"(?![a-fA-F]{7})(?!(?i:www))[A-Za-z]+('s)?"  # Hex could name a commit.
     r"|[+]?\d{1,3}(,\d{3})*(\.\d{1,6})?%?|p\d\d|=|…|"
 )
 _SPELLED = {"<": "&lt;"}
@@ -51,8 +51,8 @@ def prose(sentence: str, names: Collection[str] = (), limit: int = 500) -> str:
     """
     line = " ".join(printable(shorten(sentence, limit)).split())
     present = sorted((name for name in names if name.strip() and name in line), key=len)
-    known = "".join(rf"[(\"]*{re.escape(name)}[)\".,;:]*(?!\S)|" for name in reversed(present))
-    words = re.findall(rf"{known}`[^`]+`[).,;:]*(?!\S)|\S+", line)
+    known = "".join(rf"[(\"]*{re.escape(name)}[)\".,;:?]*(?!\S)|" for name in reversed(present))
+    words = re.findall(rf"{known}`[^`]+`[).,;:?]*(?!\S)|\S+", line)
     # A number and a full stop at the start of a line would open a list.
     return " ".join(
         _word(word, present, force=not index and word[0].isdigit())

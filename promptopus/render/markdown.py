@@ -48,20 +48,23 @@ def render(report: Report, context: Context | None = None) -> str:
         ", but the suite was weakened" if weakened and not exit_code(report) else ""
     )
     fixed, flaky = cases.having("fixed"), cases.having("flaky")
+    notes = gate["notes"] if gate else []
+    has_failed = exit_code(report) == Exit.GATE_FAILED
     parts = (
         _heading(_icon(report, cases, bool(weakened)), headline, report["suiteName"], context),
         _sentences(verdict.reasons(report), names),
         _warning(_sentences(weakened, names)),
         summary_table(report, _TABLE_ROOM),
         _scope(report),
-        _sentences(context.notes, ()),
+        # What a pass could have missed must not be folded away.
+        _sentences([*context.notes, *([] if has_failed else notes)], names),
         *_failures(report, cases),
         folded(f"Fixed: {plural(len(fixed), 'case')}", cases.in_brief(fixed, _LIST_ROOM)),
         folded(f"Flaky: {plural(len(flaky), 'case')}", cases.in_brief(flaky, _LIST_ROOM)),
         folded("Changes to the suite", _sentences(harmless, names)),
         tag_table(report, _TABLE_ROOM),
         metrics_table(report, _TABLE_ROOM),
-        _sentences(gate["notes"] if gate else [], names),
+        folded("What the verdict rests on", _sentences(notes, names)) if has_failed else "",
         _footer(verdict.spend_line(report), context.commands or _command(report), context),
     )
     return paragraphs(*parts) + "\n"
@@ -146,7 +149,7 @@ def _failures(report: Report, cases: Cases) -> list[str]:
         for title, found in groups.items()
     ]
     compared = "gate" in report and "baseline" in report["gate"]
-    title = "Failing, but new or failing before" if compared else "Failing"
+    title = "Failing already, or new" if compared else "Failing"
     body = cases.in_full(failing, _FOLDED_ROOM)
     return [*parts, folded(f"{title}: {plural(len(failing), 'case')}", body)]
 
