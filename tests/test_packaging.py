@@ -48,9 +48,7 @@ def test_an_install_runs_init_run_and_view(source):
     )
     assert list(Path("env").glob("lib/*/site-packages/promptopus/py.typed"))
     view = [command, "view", "--no-open", "--port", "0"]
-    with subprocess.Popen(
-        view, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as process:
+    with subprocess.Popen(view, stdout=subprocess.PIPE, text=True) as process:
         try:
             address = re.search(r"http://[\w.:]+", process.stdout.readline())[0]
             with urllib.request.urlopen(address) as page:

@@ -6,7 +6,6 @@ import json
 import sqlite3
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -25,7 +24,6 @@ _FILE = "answers-v1.sqlite"
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _BUSY_S = 1
 _MAX_FAILURES = 3
-_ROWS_A_WRITE = 100
 _LOOKUPS_BEFORE_KEYS = 1000
 _STORED = [f.name for f in dataclasses.fields(GenerateResult) if f.name != "allowance"]
 _encode = json.JSONEncoder(separators=(",", ":"), default=dataclasses.asdict).encode
@@ -47,7 +45,6 @@ class Cache:
         self._damaged = False
         self._lookups = 0
         self._keys: set[bytes] | None = None
-        self._unwritten = deque[tuple[bytes, float, str]]()
         self._db: sqlite3.Connection | None = None
         self._open()
 
@@ -56,7 +53,6 @@ class Cache:
             return None
         try:
             with self._lock:
-                self._flush()
                 self._note_lookup()
                 query = "SELECT answer FROM answers WHERE key = ? AND stored > ?"
                 row = self._db and self._db.execute(query, (key, self._oldest)).fetchone()
@@ -65,8 +61,6 @@ class Cache:
             self._note(error)
         except (ValueError, TypeError, ProviderError):
             pass  # A damaged entry is a miss, and the new answer replaces it.
-        finally:
-            self._write()
         return None
 
     def put(self, key: bytes, answer: GenerateResult) -> None:
@@ -78,15 +72,20 @@ class Cache:
         # Not stored at all: a redacted copy could be graded differently on replay.
         if holds_secret(text):
             return
-        self._unwritten.append((key, time.time(), text))
-        if self._keys is not None:
-            self._keys.add(key)
-        self._write()
+        try:
+            with self._lock:
+                if self._db and self._failures < _MAX_FAILURES:
+                    self._db.execute(
+                        "REPLACE INTO answers VALUES (?, ?, ?)", (key, time.time(), text)
+                    )
+                    if self._keys is not None:
+                        self._keys.add(key)
+        except sqlite3.Error as error:
+            self._note(error)
 
     def close(self, tidy: bool = True) -> None:
         if not self._lock.acquire(timeout=_BUSY_S * 2 if tidy else 0.2):
             return
-        self._flush()
         db, self._db = self._db, None
         self._lock.release()
         with contextlib.suppress(sqlite3.Error, OSError):
@@ -96,23 +95,6 @@ class Cache:
         if self._damaged:
             with contextlib.suppress(OSError):
                 _remove(self._path)
-
-    def _write(self) -> None:
-        """Whoever holds the lock writes for the others too, so no thread queues to store."""
-        while self._unwritten and self._lock.acquire(blocking=False):
-            try:
-                self._flush()
-            finally:
-                self._lock.release()
-
-    def _flush(self) -> None:
-        while count := min(len(self._unwritten), _ROWS_A_WRITE):
-            values = [value for _ in range(count) for value in self._unwritten.popleft()]
-            try:
-                if self._db and self._failures < _MAX_FAILURES:
-                    self._db.execute(f"REPLACE INTO answers VALUES {','.join(['(?,?,?)'] * count)}", values)
-            except sqlite3.Error as error:
-                self._note(error)
 
     def _note_lookup(self) -> None:
         """A large run reads all the keys once, and its misses then cost no query."""

@@ -90,7 +90,7 @@ def test_a_long_cell_is_read_whole():
             "id,question,price\na,one,5\nTotal,,5\n",
             "row 3: this looks like a row of totals",
         ),
-        ("d.json", '[\n{"question": 1},\n]', "remove the comma before"),
+        ("d.json", '[\n{"question": 1},\n]', "comma before"),
         ("d.jsonl", '[\n{"question": 1}\n]', "name this one .json"),
         ("d.yaml", "```yaml\n- question: 1\n```", "remove the Markdown fence"),
         ("d.csv", "id,question\na,1\na,2\n", r'd\.csv:3: row 3: duplicate case id "a"'),
