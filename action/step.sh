@@ -27,7 +27,7 @@ for name in $(compgen -e); do
     PATH | HOME | PWD | OLDPWD | SHELL | SHLVL | HOSTNAME | TMPDIR | LANG | LC_* | LD_* | XDG_* | \
       PYTHONHOME | VIRTUAL_ENV | ACTIONS_* | _) continue ;;
     INPUT_TOKEN) [[ $1 != execute ]] || continue ;;
-    SSL_CERT_FILE | REQUESTS_CA_BUNDLE | CURL_CA_BUNDLE | PIP_CERT)
+    SSL_CERT_FILE | *_CA_BUNDLE | PIP_CERT)
       [[ -f ${!name} ]] || continue
       [[ ${!name} != /* || $certificates == *" ${!name} "* ]] || share "${!name}" :ro
       certificates+="${!name} "

@@ -1,6 +1,7 @@
 """Whole workflows under act, against the stand-in GitHub."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -14,8 +15,7 @@ from tests.support.paths import COMMAND, ROOT
 
 __all__ = ["events", "github", "model"]
 
-_SHIPPED = ("action", "docker", "promptopus")
-_SHIPPED_FILES = ("action.yml", "Dockerfile", ".dockerignore", "pyproject.toml", "README.md")
+_ACTION_FILES = ("action", "action.yml", "Dockerfile", ".dockerignore")
 _STAND_INS = {"actions/cache": "cache", "actions/upload-artifact": "upload"}
 
 
@@ -23,10 +23,14 @@ _STAND_INS = {"actions/cache": "cache", "actions/upload-artifact": "upload"}
 def source(tmp_path_factory):
     """act copies an action's whole folder, so it gets one without the virtual environment."""
     folder = tmp_path_factory.mktemp("source")
-    for name in _SHIPPED:
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in _SHIPPED_FILES:
-        shutil.copy(ROOT / name, folder)
+    built_from = re.findall("^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
+    for name in (*_ACTION_FILES, *built_from):
+        if (ROOT / name).is_dir():
+            shutil.copytree(
+                ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__")
+            )
+        elif (ROOT / name).exists():
+            shutil.copy(ROOT / name, folder)
     return folder
 
 

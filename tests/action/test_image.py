@@ -22,7 +22,7 @@ def docker_run(*args):
 
 def test_every_dependency_is_pinned_within_its_range():
     lines = (ROOT / "docker/requirements.txt").read_text().splitlines()
-    pins = [Requirement(line) for line in lines if not line.startswith("#")]
+    pins = [Requirement(line) for line in lines]
     versions = {canonicalize_name(pin.name): str(pin.specifier) for pin in pins}
     assert all(version.startswith("==") for version in versions.values())
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]

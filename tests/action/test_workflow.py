@@ -1,10 +1,14 @@
 import json
+import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
+import yaml
+
 from tests.support.github import zipped
+from tests.support.paths import ROOT
 from tests.support.quiz import write_quiz
 from tests.support.suites import write_suite
 from tests.support.switches import needs_act
@@ -18,6 +22,14 @@ def expect(done, github, passes, *phrases):
     assert len(github.comments) == 1, done.stdout
     for phrase in phrases:
         assert phrase in github.comments[0]["body"], done.stdout
+
+
+@needs_act
+def test_this_repositorys_workflow_passes_on_the_example(act, source, github, events):
+    shutil.copytree(source, ".", dirs_exist_ok=True)
+    shutil.copytree(ROOT / "examples", "examples")
+    jobs = yaml.safe_load((ROOT / ".github/workflows/evals.yml").read_text())["jobs"]
+    expect(act(events.pull_request(), jobs), github, True, "Rules passed", "Support bot")
 
 
 @needs_act
