@@ -19,12 +19,18 @@ from tests.support.chromium import CHROMIUM, NO_CHROMIUM, chromium
 _SHAPES = ((1000, 10), (10_000, 1))
 _LOADS = 5
 _USABLE_MS, _FILTER_MS = 1000, 100
+# A new window keeps a core busy for a while, whatever it is going to show.
+_WINDOW_START_MS = 1500
 _ANSWER_WORDS = 80
 _WORDS = [f"word{number}" for number in range(500)]
 
 # A task queued from an animation frame runs once that frame has been laid out and painted.
 _PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
-_SINCE_NAVIGATION = f"async () => {{ await {_PAINTED}; return performance.now(); }}"
+_SINCE_NAVIGATION = f"""async (selector) => {{
+    while (!document.querySelector(selector)) await new Promise((done) => setTimeout(done, 5));
+    await {_PAINTED};
+    return performance.now();
+}}"""
 _TIME_ACTION = f"""async ([selector, event, value]) => {{
     const control = document.querySelector(selector);
     const started = performance.now();
@@ -104,9 +110,9 @@ def _measure(browser: Browser, file: Path) -> Iterator[tuple[str, int, float]]:
     for view, proof in (("overview", ".matrix"), ("gate", ".changes"), ("cases", ".grid")):
         with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
             page = context.new_page()
+            page.wait_for_timeout(_WINDOW_START_MS)
             page.goto(f"{file.as_uri()}#/{view}")
-            yield f"Open {view}", _USABLE_MS, page.evaluate(_SINCE_NAVIGATION)
-            page.wait_for_selector(proof)
+            yield f"Open {view}", _USABLE_MS, page.evaluate(_SINCE_NAVIGATION, proof)
             if view != "cases":
                 continue
             for name, (control, event, value, clear) in _FILTERS.items():

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import zlib
 from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
@@ -26,9 +27,8 @@ def render(report: Report, runs: Sequence[Run] = ()) -> str:
         policy=_policy(style, script),
         style=style,
         script=script,
-        definitions=_embedded(definitions()),
-        report=_embedded(shown),
-        runs=_embedded(runs),
+        definitions=_json(definitions()).replace("<", "\\u003c"),
+        content=_packed({"report": shown, "runs": runs}),
     )
 
 
@@ -50,7 +50,10 @@ def _hash(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
-def _embedded(value: Any) -> str:
-    """JSON with no `<`, so that nothing in it can end its script element."""
-    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    return well_formed(text).replace("<", "\\u003c")
+def _packed(value: Any) -> str:
+    """A browser inflates text faster than it reads HTML, and base64 cannot hold markup."""
+    return base64.b64encode(zlib.compress(_json(value).encode(), level=1)).decode()
+
+
+def _json(value: Any) -> str:
+    return well_formed(json.dumps(value, ensure_ascii=False, separators=(",", ":")))

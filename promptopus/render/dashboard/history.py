@@ -26,14 +26,19 @@ def run_of(report: Report, file: str) -> Run:
         "suiteName": report["suiteName"],
         "time": time.replace(tzinfo=time.tzinfo or UTC).timestamp(),
         "headline": headline(report),
-        "fingerprint": report["meta"].get("suiteHash") or _fingerprint(report),
+        "fingerprint": _fingerprint(report),
         "meta": report["meta"],
         "providers": report["providers"],
     }
 
 
 def _fingerprint(report: Report) -> str:
-    """For reports of the TypeScript original, which hold no hash of their suite."""
-    graders = {c["graderId"] for result in report["results"] for c in result["graderResults"]}
+    """Not `suiteHash`: that also covers gate rules, which flags change and no figure rests on."""
+    meta = report["meta"]
+    cases = [case.get("hash", case) for case in report["cases"]]
     models = [[summary["providerName"], summary["model"]] for summary in report["providers"]]
-    return digest([report["cases"], models, sorted(graders)])
+    requests = [column.get("request") for column in report.get("columns", ())]
+    # A case's hash covers its graders. The TypeScript original has only the checks to show them.
+    results = [] if "graderSets" in report else report["results"]
+    graders = sorted({check["graderId"] for one in results for check in one["graderResults"]})
+    return digest([cases, models, requests, graders, meta.get("judgeHash"), meta.get("repeat")])

@@ -26,6 +26,7 @@ def visit(browser):
         page.on("pageerror", lambda error: complaints.append(error.stack))
         page.on("request", lambda sent: sent.url == own or complaints.append(sent.url))
         page.goto(url)
+        page.wait_for_selector(".tabs")
         return page
 
     yield open_page

@@ -1,7 +1,9 @@
 """The page as a file, with no browser."""
 
+import base64
 import json
 import re
+import zlib
 from html.parser import HTMLParser
 
 from hypothesis import given
@@ -9,8 +11,11 @@ from hypothesis import given
 from promptopus.render import dashboard
 from promptopus.render.dashboard.definitions import definitions
 from promptopus.render.dashboard.history import run_of
+from promptopus.report.storage import read_report
 from promptopus.text import well_formed
 from tests.support import shop
+from tests.support.paths import ORIGINAL, needs_original
+from tests.support.suites import run
 
 
 class Document(HTMLParser):
@@ -18,6 +23,8 @@ class Document(HTMLParser):
         super().__init__()
         self.tags, self.texts = [], {}
         self.feed(dashboard.render(report).encode().decode())
+        content = zlib.decompress(base64.b64decode(self.texts["content-data"], validate=True))
+        self.report = json.loads(content)["report"]
 
     def handle_starttag(self, tag, attributes):
         self.tags.append((tag, dict(attributes)))
@@ -31,8 +38,7 @@ class Document(HTMLParser):
 def test_no_text_changes_the_markup(text):
     page = Document(shop.saying(text))
     assert page.tags == Document(shop.saying("plain")).tags
-    assert "<" not in page.texts["report-data"]
-    assert json.loads(page.texts["report-data"])["suiteName"] == well_formed(text)
+    assert page.report["suiteName"] == well_formed(text)
 
 
 def test_the_policy_allows_only_the_pages_own_code():
@@ -47,13 +53,13 @@ def test_the_policy_allows_only_the_pages_own_code():
 def test_spare_samples_stay_out_of_the_page():
     report = shop.baseline_report()
     assert report["spares"]
-    assert json.loads(Document(report).texts["report-data"]).keys() == report.keys() - {"spares"}
+    assert Document(report).report.keys() == report.keys() - {"spares"}
 
 
 def test_no_two_scripts_declare_one_name():
     """They share a scope, where a second function would silently replace the first."""
     page = dashboard.render(shop.regressed_report())
-    names = re.findall(r"^(?:function|const|let) (\w+)", page, re.MULTILINE)
+    names = re.findall(r"^(?:async function|function|const|let) (\w+)", page, re.MULTILINE)
     assert len(names) == len(set(names)) > 50
 
 
@@ -70,10 +76,26 @@ def test_the_report_schema_uses_only_keywords_that_the_file_picker_checks():
     }
 
 
-def test_a_report_with_no_suite_hash_is_fingerprinted_by_its_content():
-    reports = [shop.baseline_report(), shop.regressed_report(), shop.regressed_report()]
+def fingerprints(*reports):
+    return [run_of(report, "r.json")["fingerprint"] for report in reports]
+
+
+def test_the_suite_changes_with_its_cases_graders_and_models_but_not_its_gate():
+    same = fingerprints(run(), run(gate={"minPassRate": 1}))
+    others = fingerprints(
+        run(cases=[{"id": "c0", "prompt": "another"}]),
+        run(graders=[{"type": "is-valid-json"}]),
+        run([{"name": "mock", "kind": "mock", "temperature": 1}]),
+    )
+    assert same[0] == same[1]
+    assert len({*same, *others}) == 4
+
+
+@needs_original
+def test_a_suite_change_shows_in_the_originals_reports_too():
+    reports = [read_report(ORIGINAL / "readaloud-report.json") for _ in range(4)]
+    reports[1]["results"][0]["output"]["text"] = "Another answer"
     reports[2]["cases"][0]["prompt"] = "Another question"
-    for report in reports:
-        del report["meta"]["suiteHash"]
-    first, same, other = (run_of(report, "r.json")["fingerprint"] for report in reports)
-    assert first == same != other
+    reports[3]["results"][0]["graderResults"][0]["graderId"] = "another"
+    first, same, *others = fingerprints(*reports)
+    assert first == same not in others

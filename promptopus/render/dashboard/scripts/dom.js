@@ -34,10 +34,6 @@ function byId(id) {
   return document.getElementById(id);
 }
 
-function embedded(name) {
-  return JSON.parse(byId(`${name}-data`).textContent);
-}
-
 /** A value of a report's dictionary, whose keys are the user's and may be "constructor". */
 function own(object, key) {
   return object && Object.hasOwn(object, key) ? object[key] : undefined;

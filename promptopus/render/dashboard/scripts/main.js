@@ -11,9 +11,10 @@ const VIEWS = {
 let shownModel;
 let lastCaseId;
 
-function start() {
+async function start() {
   restoreTheme();
-  showReport(embedded("report"), embedded("runs"));
+  const { report, runs } = await unpack(byId("content-data").textContent);
+  showReport(report, runs);
   addEventListener("hashchange", drawView);
   addEventListener("keydown", handleKey);
 }

@@ -1,6 +1,6 @@
 // Applies the definitions of render/metrics.py. A browser test holds the two to the same results.
 
-const DEFINITIONS = embedded("definitions");
+const DEFINITIONS = JSON.parse(byId("definitions-data").textContent);
 
 function formatValue(value, unit) {
   if (value === null || value === undefined) return DEFINITIONS.unknown;

@@ -1,4 +1,13 @@
-// Reading a report that the user picked, with the checks of report/storage.py.
+// Reading the page's own report, and one that the user picked, with the checks of storage.py.
+
+/** The data of deflated JSON in base64. */
+function unpack(base64) {
+  const binary = atob(base64);
+  const bytes = new Uint8Array(binary.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
+  const inflated = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
+  return new Response(inflated).json();
+}
 
 /** Throws an Error whose message says what is wrong with the text. */
 function parseReport(text) {
