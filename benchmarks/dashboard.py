@@ -28,7 +28,8 @@ _WORDS = [f"word{number}" for number in range(500)]
 _PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 _SINCE_NAVIGATION = f"""async (selector) => {{
     while (!document.querySelector(selector)) await new Promise((done) => setTimeout(done, 5));
-    await {_PAINTED};
+    // Rasterising the first frame holds back the next ones, and belongs to opening the page.
+    for (let frame = 0; frame < 3; frame++) await {_PAINTED};
     return performance.now();
 }}"""
 _TIME_ACTION = f"""async ([selector, event, value]) => {{
