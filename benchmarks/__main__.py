@@ -86,7 +86,7 @@ def _isolate_network() -> bool:
     if not shutil.which("unshare") or subprocess.run([*unshare, "true"]).returncode:
         return False
     command = [*unshare, sys.executable, "-m", "benchmarks", *sys.argv[1:]]
-    os.execvpe("unshare", command, os.environ | {"BENCHMARK_ISOLATED": "1"})
+    sys.exit(subprocess.run(command, env=os.environ | {"BENCHMARK_ISOLATED": "1"}).returncode)
 
 
 def _median(name: str, tool: str, scratch: Path) -> list[Measurement]:

@@ -13,6 +13,7 @@ from promptopus.gate.verdict import has_gate, judge_report, refuse_shard
 from promptopus.report.build import build_report, tally_up
 from promptopus.report.outcome import why_not_evaluated
 from promptopus.report.shards import add_spend, share_of
+from promptopus.report.storage import read_report
 from promptopus.report.types import Report, Shard
 from promptopus.runner.cast import RunOptions
 from promptopus.runner.events import RunEvent
@@ -32,7 +33,7 @@ def run_suite(
     cache_dir: str | Path | None = None,
     max_cost_usd: float | None = None,
     stop: threading.Event | None = None,
-    baseline: Report | None = None,
+    baseline: Report | str | Path | None = None,
     as_baseline: bool = False,
     shard: Shard | None = None,
 ) -> Report:
@@ -44,7 +45,8 @@ def run_suite(
         *(providers, create_provider, create_grader, concurrency, retries, on_event, cache_dir),
         *(max_cost_usd, stop or threading.Event()),
     )
-    return evaluate(suite, options, baseline, as_baseline, shard)
+    base = read_report(baseline) if isinstance(baseline, str | Path) else baseline
+    return evaluate(suite, options, base, as_baseline, shard)
 
 
 def evaluate(
@@ -66,6 +68,8 @@ def evaluate(
             session.jobs(share_of(suite.cases, shard) if shard else suite.cases)
         )
         report = build_report(suite, results, [column for column, _ in session.columns])
+        if plugin_graders := session.cast.plugin_graders():
+            report["pluginGraders"] = plugin_graders
         if shard:
             report["meta"]["shard"] = shard
             report["cases"] = list(share_of(report["cases"], shard))

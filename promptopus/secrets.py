@@ -9,10 +9,12 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from promptopus.errors import ConfigError, Issue
-from promptopus.text import to_json, well_formed
+from promptopus.text import shorten, to_json, well_formed
 
 REDACTED = "[redacted]"
 SECRET_NAME = re.compile(r"(key|token|secret|password|authorization|cookie)$", re.IGNORECASE)
+_BARE_KEY = re.compile(r"(?<!API)(?<!API_)KEY$", re.IGNORECASE)
+_WORDS = re.compile(r"[a-z_.]{,20}")
 
 T = TypeVar("T")
 _known: tuple[str, ...] = ()
@@ -61,8 +63,16 @@ def remember(secret: str) -> None:
 def remember_environment() -> None:
     """Plugins read keys that we never see, so take every variable that is named like one."""
     for name, value in os.environ.items():
-        if SECRET_NAME.search(name) and len(value.strip()) >= 8:
-            remember(value.strip())
+        if SECRET_NAME.search(name) and len(value := value.strip()) >= 8:
+            # SORT_KEY=created_at is no secret, and answers may well hold it.
+            is_setting = _BARE_KEY.search(name) and _WORDS.fullmatch(value)
+            if not is_setting:
+                remember(value)
+
+
+def shown(value: object, limit: int = 80) -> str:
+    """A value for a message. It is redacted first: a key cut in half would not be recognised."""
+    return shorten(redact(repr(value)), limit)
 
 
 def holds_secret(text: str) -> bool:

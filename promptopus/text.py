@@ -10,6 +10,8 @@ from decimal import Decimal
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
+MAX_DEPTH = 100
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _canonical = json.JSONEncoder(separators=(",", ":"), default=repr).encode
@@ -34,6 +36,17 @@ def parse_json(text: str, *, unique_keys: bool = False) -> Any:
         return (_unique_decoder if unique_keys else _decoder).decode(text)
     except RecursionError:
         raise ValueError("nested too deeply") from None
+
+
+def is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        nested = (
+            v.values() if isinstance(v, dict) else v for v in level if isinstance(v, dict | list)
+        )
+        if not (level := [item for container in nested for item in container]):
+            return False
+    return True
 
 
 def _refuse_constant(name: str) -> NoReturn:

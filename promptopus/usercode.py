@@ -26,15 +26,21 @@ def importing_from(*folders: Path) -> Iterator[None]:
         sys.dont_write_bytecode = before
 
 
-def awaited(value: Any) -> Any:
-    """The value, waited for if an `async def` returned it."""
+def awaited(value: Any, on_own_loop: bool = False) -> Any:
+    """The value, waited for if an `async def` returned it.
+
+    A grader needs its own loop: while it waits for the judge, it would block the shared one.
+    """
     if isinstance(value, str | bool) or not inspect.isawaitable(value):
         return value
     import asyncio
 
-    with _loop_lock:
-        loop = _loop()
-    result, error = asyncio.run_coroutine_threadsafe(_guarded(value), loop).result()
+    if on_own_loop:
+        result, error = asyncio.run(_guarded(value))
+    else:
+        with _loop_lock:
+            loop = _loop()
+        result, error = asyncio.run_coroutine_threadsafe(_guarded(value), loop).result()
     if error:
         raise error
     return result

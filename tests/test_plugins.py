@@ -1,3 +1,5 @@
+import asyncio
+import os
 from pathlib import Path
 from textwrap import dedent
 
@@ -287,3 +289,47 @@ def test_the_library_prints_nothing_and_writes_what_the_cli_does(cli, capsys):
     assert [event.type for event in events] == ["start", "result", "result"]
     cli("run", "suite.yaml", "--no-config")
     assert read() | {"generatedAt": 0, "meta": 0} == report | {"generatedAt": 0, "meta": 0}
+
+
+def test_async_graders_that_ask_the_judge_do_not_block_async_providers(serve):
+    async def bot(prompt):
+        await asyncio.sleep(0.01)
+        return prompt
+
+    async def kind(ctx, judge):
+        return judge.evaluate(ctx.output.text)
+
+    options = {"create_grader": create_grader_registry().register("kind", grader(kind)).create}
+    options |= {"create_provider": create_provider_registry().register("bot", provider(bot)).create}
+    judge = judge_at(serve(lambda request: chat('{"score": 1}')))
+    providers = [{"name": "p", "kind": "bot", "timeoutMs": 10_000}]
+    report = run(
+        providers,
+        numbered(20),
+        [{"type": "kind"}],
+        judge=judge,
+        options=options | {"concurrency": 2},
+    )
+    assert report["providers"][0]["passRate"] == 1
+
+
+def test_plugins_cannot_change_the_case():
+    cases = [{"id": "a", "prompt": "p", "vars": {"tenant": "x"}}]
+    options = {"providers": [Provider("p", None, lambda prompt, opts: opts.vars.pop("tenant"))]}
+    options["create_grader"] = grader(
+        lambda ctx: ctx.test_case.vars.pop("tenant") == ctx.output.text
+    )
+    report = run(None, cases, [{"type": "mine"}], {"repeat": 3}, options=options)
+    assert (report["providers"][0]["passRate"], report["cases"][0]["vars"]) == (1, {"tenant": "x"})
+
+
+def test_a_key_that_a_plugin_reads_itself_is_redacted_before_it_is_shortened(monkeypatch):
+    monkeypatch.setenv("SHOP_PROD", "shop-" + "0123456789" * 9)
+    bot = provider(lambda prompt: ("bad key " + os.environ["SHOP_PROD"], 401))
+    (result,) = generated(bot, {"apiKeyEnv": "SHOP_PROD"})
+    assert result["error"]["message"].endswith("('bad key [redacted]', 401)")
+
+
+def test_a_tool_call_nested_too_deeply_errors_its_cell():
+    call = {"name": "f", "arguments": "[" * 600 + "]" * 600}
+    assert generated(provider(lambda prompt: {"tool_calls": [call]}))[0]["status"] == "error"

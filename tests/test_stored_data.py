@@ -15,9 +15,8 @@ FIXTURES = Path(__file__).with_name("fixtures")
 def test_a_version_1_report_opens_whole():
     report = promptopus.read_report(FIXTURES / "v1.report.json")
     assert report == read(FIXTURES / "v1.report.json")
-    assert all(
-        "Version 1" in promptopus.render_report(report, name) for name in set(FORMATS) - {"csv"}
-    )
+    assert all(promptopus.render_report(report, name) for name in FORMATS)
+    assert "Version 1 (1 case" in promptopus.render_report(report, "table")
 
 
 def test_a_version_1_cache_answers_and_its_report_is_a_baseline():

@@ -1,7 +1,9 @@
 """The command line: the only package that prints or exits."""
 
 import io
+import os
 import sys
+import threading
 from typing import Annotated
 
 import typer
@@ -19,10 +21,12 @@ from promptopus.cli import (
     validate,
     view,
 )
-from promptopus.cli.console import print_mistakes
+from promptopus.cli.console import print_mistakes, write_out
 from promptopus.errors import ConfigError
 from promptopus.report.outcome import Exit
 from promptopus.version import __version__
+
+_GRACE_S = 3
 
 app = typer.Typer(
     help="Test prompts and LLM applications on every pull request.",
@@ -71,4 +75,16 @@ def main() -> None:
         app()
     except ConfigError as error:
         print_mistakes(error)
-        sys.exit(Exit.MISTAKE)
+        _exit(Exit.MISTAKE)
+    except SystemExit as done:
+        _exit(done.code if isinstance(done.code, int) else bool(done.code))
+
+
+def _exit(code: int) -> None:
+    # Python waits for threads that the user's code started, and those may never end.
+    if threading.active_count() > 1:
+        write_out("", sys.stdout)
+        timer = threading.Timer(_GRACE_S, os._exit, [code])
+        timer.daemon = True
+        timer.start()
+    sys.exit(code)

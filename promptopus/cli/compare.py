@@ -5,6 +5,7 @@ import typer
 
 from promptopus.cli import options as opt
 from promptopus.cli.report import show
+from promptopus.cli.running import Outputs
 from promptopus.library import compare_reports
 from promptopus.report.outcome import exit_code
 from promptopus.report.storage import read_report, write_report
@@ -21,6 +22,7 @@ def compare(
     """Compare two reports offline. Nothing is sent, so suspects stay unconfirmed."""
     report = compare_reports(read_report(base), read_report(head))
     if out:
+        Outputs(out, None).check(base)
         write_report(report, out)
     show(report, format)
     raise typer.Exit(exit_code(report))

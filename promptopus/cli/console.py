@@ -13,7 +13,16 @@ _MISTAKES_SHOWN = 100
 
 def say(message: str) -> None:
     """One line, whatever the message holds."""
-    print(log_line(redact(message), 2000), file=sys.stderr, flush=True)
+    write_out(log_line(redact(message), 2000) + "\n", sys.stderr)
+
+
+def write_out(text: str, stream: TextIO) -> None:
+    """A closed pipe, as with `| head`, must cost neither the run nor its exit code."""
+    try:
+        stream.write(text)
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def print_mistakes(error: ConfigError) -> None:

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from typing import Any, Self
 
+from promptopus.cli.console import say
 from promptopus.render.verdict import failure_lines
 from promptopus.report.outcome import outcome
 from promptopus.runner.events import RunEvent
@@ -52,6 +53,10 @@ class Progress:
         else:
             self._tell(event.type, event.message)
 
+    @property
+    def has_started(self) -> bool:
+        return bool(self._stage)
+
     def _start(self, event: RunEvent) -> None:
         is_new, self._stage = self._stage != _STAGES[event.stage], _STAGES[event.stage]
         if is_new:
@@ -60,7 +65,7 @@ class Progress:
         if self._is_live:
             self._bar = self._bar or self._create_bar()
         elif is_new:
-            print(f"{self._stage}: {event.total:,} to do", file=sys.stderr, flush=True)
+            say(f"{self._stage}: {event.total:,} to do")
         self._advance()
 
     def _advance(self) -> None:
@@ -79,12 +84,12 @@ class Progress:
             )
         else:
             self._logged_at = time.monotonic()
-            print(f"{self._stage}: {counts}", file=sys.stderr, flush=True)
+            say(f"{self._stage}: {counts}")
 
     def _tell(self, kind: str, message: str) -> None:
         self._shown[kind] += 1
         if self._shown[kind] <= (_LIVE_LINES if self._is_live else _LOGGED_LINES):
-            print(f"{kind}: {log_line(redact(message), 300)}", file=sys.stderr, flush=True)
+            say(f"{kind}: {log_line(redact(message), 300)}")
 
     def _create_bar(self) -> Any:
         from rich import progress

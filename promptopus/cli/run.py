@@ -67,7 +67,8 @@ def run(
     if dry_run:
         _print_estimate(estimate_run(suite, options, part))
         return
-    outputs.check(suite_file, baseline, config)
+    datasets = {case.place.file for case in project.suite.cases}
+    outputs.check(suite_file, baseline, config, *map(Path, filter(None, datasets)))
     commit = current_commit(suite_file.parent)
 
     def evaluate_at_commit() -> Report:

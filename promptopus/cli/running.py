@@ -12,7 +12,7 @@ from typing import NoReturn
 
 import typer
 
-from promptopus.cli.console import print_mistakes, say, uses_colour
+from promptopus.cli.console import print_mistakes, say, uses_colour, write_out
 from promptopus.cli.options import split_export
 from promptopus.cli.progress import Progress
 from promptopus.errors import ConfigError, Mistakes, Place, short_path
@@ -22,7 +22,6 @@ from promptopus.render.formats import render_report
 from promptopus.report.outcome import Exit, exit_code
 from promptopus.report.storage import write_report
 from promptopus.report.types import Report
-from promptopus.runner import deadline
 from promptopus.runner.cast import RunOptions
 
 
@@ -62,9 +61,7 @@ def print_table(report: Report) -> None:
     from promptopus.render import terminal
 
     width = shutil.get_terminal_size((160, 0)).columns
-    # A closed pipe, as with `| head`, must not replace the verdict's exit code.
-    with contextlib.suppress(BrokenPipeError):
-        print(terminal.render(report, uses_colour(sys.stdout), width), end="", flush=True)
+    write_out(terminal.render(report, uses_colour(sys.stdout), width), sys.stdout)
 
 
 def run_and_exit(options: RunOptions, outputs: Outputs, run: Callable[[], Report]) -> NoReturn:
@@ -72,23 +69,30 @@ def run_and_exit(options: RunOptions, outputs: Outputs, run: Callable[[], Report
     # What is loaded so far lives to the end, so the collector need not walk it again.
     gc.freeze()
     gc.set_threshold(20_000)
-    with _catching_signals(options) as caught:
-        with contextlib.redirect_stdout(sys.stderr), Progress() as options.on_event:
+    progress = options.on_event = Progress()
+    with _catching_signals(options, progress) as caught:
+        with contextlib.redirect_stdout(sys.stderr), progress:
             report = run()
         code = outputs.write(report)
-    if caught or deadline.abandoned.is_set():
-        # Calls still in flight may hold threads that a normal exit would wait for.
-        stop_commands()
-        os._exit(128 + caught[0] if caught else code)
+    if caught:
+        _exit_now(caught[0])
     gc.freeze()
     raise typer.Exit(code)
 
 
+def _exit_now(signal_number: int) -> NoReturn:
+    """Calls still in flight may hold threads that a normal exit would wait for."""
+    stop_commands()
+    os._exit(128 + signal_number)
+
+
 @contextlib.contextmanager
-def _catching_signals(options: RunOptions) -> Iterator[list[int]]:
+def _catching_signals(options: RunOptions, progress: Progress) -> Iterator[list[int]]:
     caught: list[int] = []
 
     def stop(number: int, frame: object) -> None:
+        if not progress.has_started:  # An application is still loading; there is nothing to save.
+            _exit_now(number)
         caught.append(number)
         if len(caught) == 1:
             options.stop.set()

@@ -50,7 +50,13 @@ def _column_changes(pairing: Pairing) -> Iterator[Change]:
     if base["meta"].get("judgeHash", head["meta"].get("judgeHash")) != head["meta"].get(
         "judgeHash"
     ):
-        yield "The judge changed", True
+        yield "The judge or the embedding model changed", True
+    for name, code in head.get("pluginGraders", {}).items():
+        in_use = any(
+            s.get("type") == name for specs in base.get("graderSets", {}).values() for s in specs
+        )
+        if in_use and base.get("pluginGraders", {}).get(name) != code:
+            yield f"The plugin file that defines the grader {name} changed", True
     if (was_repeat := base["meta"].get("repeat", 1)) > (repeat := head["meta"].get("repeat", 1)):
         yield f"repeat was lowered from {was_repeat} to {repeat}", True
 
@@ -60,9 +66,10 @@ def _case_changes(pairing: Pairing) -> Iterator[Change]:
     gone = "Left out by a filter, or removed" if pairing.head["meta"].get("filtered") else "Removed"
     affected: dict[Change, list[str]] = {
         (gone, True): [case for case in before if case not in after],
+        ("Rewritten, so not compared", True): [case for case in after if case in pairing.rewritten],
         ("Added", False): [case for case in after if case not in before],
     }
-    for case_id in (case for case in after if case in before):
+    for case_id in (case for case in after if case in before and case not in pairing.rewritten):
         old, new = before[case_id], after[case_id]
         found: list[Change] = []
         if old.get("critical") and not new.get("critical"):

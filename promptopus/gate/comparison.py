@@ -6,6 +6,7 @@ from typing import Any
 from promptopus.gate.decision import decide
 from promptopus.gate.evidence import LiveEvidence
 from promptopus.gate.findings import Findings
+from promptopus.gate.gaps import align_graders, baseline_is_too_broken, check_new_errors
 from promptopus.gate.pairing import Pairing, count_of
 from promptopus.gate.rules import providers_by_column
 from promptopus.gate.statistics import Count, Pair, detectable_drop
@@ -13,7 +14,6 @@ from promptopus.report.outcome import outcome
 from promptopus.report.summary import summarize
 from promptopus.report.types import BaselineAnswer, CaseChange, ColumnComparison, Tally
 from promptopus.runner.session import Session
-from promptopus.text import plural
 
 
 class Comparison:
@@ -21,7 +21,7 @@ class Comparison:
         self._pairing, self._gated = pairing, gated
         self.findings = Findings()
         self._evidence = LiveEvidence(session, pairing) if session else None
-        self._align_graders()
+        align_graders(pairing, gated, self._evidence, self.findings)
         self._pairs: dict[str, dict[str, Pair]] = {name: {} for name in pairing.base_name}
         for cell, before in pairing.before.items():
             pair = Pair(count_of(before), count_of(pairing.after[cell]))
@@ -39,12 +39,10 @@ class Comparison:
         for name in watched:
             self.findings.add_confirmed(name, self._decisions[name])
             self.findings.add_unconfirmed(name, self._decisions[name], is_unchanged)
-        self.findings.add_sensitivity(self.columns, is_live=session is not None)
-        lost = sum(not count_of(s).total for cell, s in pairing.before.items() if cell[1] in gated)
-        if lost:
-            self.findings.notes.append(
-                f"Not compared, for errors in the baseline: {plural(lost, 'cell')}."
-            )
+        check_new_errors(pairing, gated, self._evidence, self.findings)
+        self.is_empty |= baseline_is_too_broken(pairing, gated, self.findings)
+        if not self.is_empty:
+            self.findings.add_sensitivity(self.columns, is_live=session is not None)
 
     def cases(self) -> Iterator[CaseChange]:
         suspects = {s.cell: s for decision in self._decisions.values() for s in decision.suspects}
@@ -87,30 +85,6 @@ class Comparison:
                 if calls:
                     answer["toolCalls"] = calls
                 yield answer
-
-    def _align_graders(self) -> None:
-        pairing = self._pairing
-        if self._evidence is None:
-            if narrowed := pairing.keep_common_checks():
-                self.findings.notes.append(
-                    f"The graders of {plural(narrowed, 'case')} changed, so only the checks that "
-                    "both runs made were compared. `run --baseline` grades the old answers again."
-                )
-            return
-        stored, pairing.before = pairing.before, self._evidence.regrade(pairing.before)
-        if changed := {case for case, _ in stored if not pairing.graded_alike(case)}:
-            self.findings.notes.append(
-                f"The baseline's answers to {plural(len(changed), 'case')} were graded again, "
-                "with this run's graders."
-            )
-        for cell, samples in stored.items():
-            # Only a case that fails now could hide a regression behind a failed regrading.
-            lost = count_of(samples).total and not count_of(pairing.before[cell]).total
-            after = count_of(pairing.after[cell])
-            if lost and cell[1] in self._gated and after.passed < after.total:
-                self.findings.unknowns.append(
-                    f"{cell[1]}: {cell[0]} fails, and its baseline could not be graded again."
-                )
 
     def _column(self, name: str) -> ColumnComparison:
         pairing, pairs, decision = self._pairing, self._pairs[name], self._decisions[name]

@@ -145,7 +145,8 @@ def _test_against_base(suspect: Suspect) -> None:
     if fisher_worse(before, after) <= suspect.level:
         suspect.status = "broken"
     elif at_worst > suspect.level:
-        suspect.status = "flaky"
+        both_fail = suspect.basis == "replay" and not (before.passed or after.passed)
+        suspect.status = "unconfirmed" if both_fail else "flaky"
     else:
         suspect.had_errors = True
 

@@ -17,6 +17,7 @@ from promptopus.report.types import CaseRecord, ColumnRecord, Report, RunResult
 from promptopus.runner.jobs import Job, read_output
 from promptopus.runner.session import Session
 from promptopus.runner.target import Target
+from promptopus.secrets import REDACTED
 
 DEFAULT_SPARES = 12
 # Sample numbers are part of the cache key; these ranges keep each kind of sample independent.
@@ -49,15 +50,16 @@ class LiveEvidence:
         self._spares = pairing.of_baseline(pairing.base.get("spares", ()))
 
     def regrade(self, stored: Mapping[Cell, list[RunResult]]) -> dict[Cell, list[RunResult]]:
-        """The baseline's answers under today's graders. A plugin's code may have changed unseen."""
-        graders = self._session.cast.graders
+        """The baseline's answers under today's graders, where those changed."""
         regraded = {cell: list(samples) for cell, samples in stored.items()}
         places, jobs = [], []
         for cell, samples in stored.items():
-            if self._pairing.graded_alike(cell[0]) and all(g.built_in for g in graders[cell[0]]):
+            if self._pairing.graded_alike(cell[0]):
                 continue
             for index, result in enumerate(samples):
-                if result["status"] == "ok":
+                if REDACTED in str(result.get("output")):  # No longer what the model said.
+                    regraded[cell][index] = {**result, "graderResults": []}
+                elif result["status"] == "ok":
                     job = self._job(cell, result.get("sample"))
                     job.request = self._base_request(cell) or job.request
                     job.answer = read_output(result["output"])
@@ -85,6 +87,7 @@ class LiveEvidence:
         return (
             self._shares_endpoint(cell[1])
             and self._base_request(cell) is not None
+            and REDACTED not in repr([self._base_request(cell), self._base_column(cell[1])])
             and not self.is_unchanged(cell)
             and self._base_target(cell[1]) is not None
         )

@@ -1,6 +1,6 @@
 """A column's decision, in words."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from promptopus.gate.decision import ColumnDecision, Suspect
@@ -50,16 +50,17 @@ class Findings:
                 )
             return
         failing = [s for s in suspects if s.basis == "head-alone" and not s.had_errors]
-        if drifted := [suspect for suspect in failing if is_unchanged(suspect.cell)]:
+        drifted = [s for s in suspects if s.basis == "replay" and not s.had_errors]
+        if drifted := drifted + [suspect for suspect in failing if is_unchanged(suspect.cell)]:
             self.notes.append(
-                f"{column}: {_named(drifted)} keeps failing, but with the baseline's "
+                f"{column}: {_named(drifted)} keeps failing, also with the baseline's "
                 "own request. The model has drifted, or the baseline passed by luck."
             )
         if errored := [suspect for suspect in suspects if suspect.had_errors]:
             self.unknowns.append(
                 f"{column}: errors kept {_named(errored)} from being confirmed or cleared."
             )
-        if unproven := [suspect for suspect in failing if suspect not in drifted]:
+        if unproven := [suspect for suspect in failing if not is_unchanged(suspect.cell)]:
             self.unknowns.append(
                 f"{column}: {_named(unproven)} keeps failing, but the baseline may "
                 "have passed by luck and cannot be replayed. Make it with --as-baseline, and set "
@@ -78,6 +79,10 @@ class Findings:
         self.notes.append(f"{missed} could have been missed{single}.")
 
 
-def _named(suspects: list[Suspect]) -> str:
-    names = ", ".join(suspect.cell[0] for suspect in suspects[:_NAMED])
-    return names + (", …" if len(suspects) > _NAMED else "")
+def named(cells: Iterable[Cell]) -> str:
+    cases = list(dict.fromkeys(case for case, _ in cells))
+    return ", ".join(cases[:_NAMED]) + (", …" if len(cases) > _NAMED else "")
+
+
+def _named(suspects: Iterable[Suspect]) -> str:
+    return named(suspect.cell for suspect in suspects)

@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from promptopus.gate.rules import providers_by_column
 from promptopus.gate.statistics import Count
 from promptopus.report.outcome import Cell, by_cell, outcome
 from promptopus.report.types import CaseRecord, Report, RunResult
 from promptopus.text import digest
+
+_EXPECTED = ("value", "values", "arguments", "calls")
 
 
 def count_of(samples: Iterable[RunResult]) -> Count:
@@ -22,6 +25,7 @@ class Pairing:
         self.base_cases = {case["id"]: case for case in base["cases"]}
         self.head_cases = {case["id"]: case for case in head["cases"]}
         self.base_name = _pair_columns(base, head)
+        self.rewritten = {case for case in self.head_cases if self._is_rewritten(case)}
         self.after = by_cell(head["results"])
         self.before = self.of_baseline(base["results"])
 
@@ -30,8 +34,16 @@ class Pairing:
         return {
             (case, column): stored[case, self.base_name[column]]
             for case, column in self.after
-            if (case, self.base_name.get(column)) in stored
+            if (case, self.base_name.get(column)) in stored and case not in self.rewritten
         }
+
+    def _is_rewritten(self, case_id: str) -> bool:
+        """A new question with a new right answer: the old answer would only be wrong."""
+        old, new = self.base_cases.get(case_id), self.head_cases[case_id]
+        if old is None or old["prompt"] == new["prompt"]:
+            return False
+        expected = _expected(self.head, new)
+        return any(one not in expected for one in _expected(self.base, old) if one[1] is not None)
 
     def graded_alike(self, case_id: str) -> bool:
         """Whether the graders, and all that they read besides the answer, are unchanged."""
@@ -68,7 +80,9 @@ class Pairing:
 
     @staticmethod
     def _grading(report: Report, case: CaseRecord) -> list[Any]:
-        read = [case.get(key) for key in ("reference", "source", "vars")]
+        read: list[Any] = [case.get(key) for key in ("reference", "source", "vars")]
+        specs = report["graderSets"][case["graders"]] if "graders" in case else []
+        read += [report.get("pluginGraders", {}).get(str(spec.get("type"))) for spec in specs]
         return [case.get("graders", id(report)), report["meta"].get("judgeHash"), *read]
 
 
@@ -77,12 +91,35 @@ def _only(result: RunResult, names: Sequence[str], kept: set[str]) -> RunResult:
     return {**result, "graderResults": checks}
 
 
+def _expected(report: Report, case: CaseRecord) -> list[Any]:
+    specs = report["graderSets"][case["graders"]] if "graders" in case else []
+    values = [
+        [spec["type"], spec[key]]
+        for spec in specs
+        for key in _EXPECTED
+        if key in spec and "type" in spec
+    ]
+    return [*values, *([key, case.get(key)] for key in ("reference", "source"))]
+
+
 def _pair_columns(base: Report, head: Report) -> dict[str, str]:
-    before = [summary["providerName"] for summary in base["providers"]]
-    after = [summary["providerName"] for summary in head["providers"]]
+    """By name; then a new column takes a removed one of its provider, its model, or its place."""
+    before, after = _traits(base), _traits(head)
     paired = {name: name for name in after if name in before}
-    gone, new = [n for n in before if n not in paired], [n for n in after if n not in paired]
+    if head["meta"].get("filtered"):
+        return paired
+    gone = [name for name in before if name not in paired]
+    for trait in (0, 1):
+        for name in (name for name in after if name not in paired):
+            if alike := [old for old in gone if before[old][trait] == after[name][trait]]:
+                paired[name] = next((old for old in alike if old not in paired.values()), alike[0])
+    gone, new = [n for n in gone if n not in paired.values()], [n for n in after if n not in paired]
     # Columns are often named after their model, so a new model comes with a new name.
-    if len(gone) == len(new) and not head["meta"].get("filtered"):
-        paired |= dict(zip(new, gone, strict=True))
-    return paired
+    return paired | dict(zip(new, gone, strict=False))
+
+
+def _traits(report: Report) -> dict[str, tuple[str, str]]:
+    providers = providers_by_column(report)
+    return {
+        s["providerName"]: (providers[s["providerName"]], s["model"]) for s in report["providers"]
+    }

@@ -78,10 +78,10 @@ def _record(gate: GateResult, comparison: Comparison, pairing: Pairing) -> None:
     gate["baselineAnswers"] = list(comparison.baseline_answers())
     gate["suiteChanges"] = suite_changes(pairing)
     gate["notes"] = comparison.findings.notes
-    if comparison.is_empty:
-        gate["notes"].append("No case has a result in both the baseline and this run.")
-    elif comparison.findings.regressions:
+    if comparison.findings.regressions:
         gate["verdict"] = "regression"
+    elif comparison.is_empty:
+        gate["notes"].append("Too few cases have a result in both the baseline and this run.")
     else:
         gate["verdict"] = "improved" if comparison.improved else "no-regression"
 

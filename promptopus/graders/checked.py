@@ -7,8 +7,9 @@ from typing import Any, get_args
 
 from promptopus.contracts import Family, GradeContext, GraderResult, Verdict
 from promptopus.errors import ConfigError, GraderError, NotRun, describe
+from promptopus.secrets import shown
 from promptopus.spec import Spec
-from promptopus.text import as_text, camel_case, parse_json, shorten
+from promptopus.text import as_text, camel_case, parse_json
 from promptopus.usercode import awaited
 
 DEFAULT_THRESHOLD = 0.7
@@ -22,7 +23,7 @@ class CheckedGrader:
     family: Family
     spec: Spec
     built_in: bool
-    _inner: Callable[[GradeContext], Any]
+    inner: Callable[[GradeContext], Any]
     _inner_id: str
     _path: str | None
     _negated: bool
@@ -35,9 +36,9 @@ class CheckedGrader:
                     detail = f"the answer is not JSON with a value at {self._path}"
                     return GraderResult(self.id, self.family, 0, False, detail)
                 ctx = replace(ctx, output=replace(ctx.output, text=field))
-            result: GraderResult = self._inner(ctx)
+            result: GraderResult = self.inner(ctx)
             if not self.built_in:
-                result = self._to_result(awaited(result))
+                result = self._to_result(awaited(result, on_own_loop=True))
         except (NotRun, KeyboardInterrupt):
             raise
         except BaseException as error:
@@ -97,7 +98,7 @@ def checked(grader: Any, spec: Spec, built_in: bool = False) -> CheckedGrader:
         raise ConfigError(
             f'the factory of "{spec["type"]}" must return a Grader, or any object with an id, a '
             f"grade function and a family ({', '.join(get_args(Family))}), but returned "
-            f"{shorten(repr(grader), 80)}",
+            f"{shown(grader)}",
             spec.written_at(),
         )
     # A plugin may have its own option named `path`.
@@ -128,4 +129,4 @@ def _is_bool(value: Any) -> bool:
 
 
 def _nonsense(rule: str, value: Any) -> GraderError:
-    return GraderError(f"{rule}, but got {shorten(repr(value), 80)}")
+    return GraderError(f"{rule}, but got {shown(value)}")

@@ -16,7 +16,7 @@ from promptopus.text import as_text, shorten
 MAX_EDIT_CELLS = 10**11
 # A hyphen after a letter or digit joins words or a range; it is not a sign.
 _NUMBER = re.compile(
-    r"(?:(?<![\w.])([-−])[$€£]?)?(?<![\w.])"
+    r"(?:(?<![\w.])([-−–])[$€£]?)?(?<![\w.])"
     r"((?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]{1,3})?"
 )
 

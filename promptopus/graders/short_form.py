@@ -8,6 +8,7 @@ from typing import Any, overload
 from promptopus.contracts import Family, Grader, GraderDeps
 from promptopus.errors import ConfigError
 from promptopus.registry import bind_options
+from promptopus.secrets import redact
 from promptopus.spec import Spec
 from promptopus.text import as_text, shorten
 
@@ -35,9 +36,9 @@ def grader(function: Callable[..., Any] | None = None, *, family: Family | None 
         options = bind_options(function, spec, skip=1, reserved=_RESERVED, given=given)
         shown = ", ".join(as_text(value) for name, value in options.items() if name not in given)
         return Grader(
-            id=f"{spec['type']}({shorten(shown, 60)})" if shown else spec["type"],
+            id=f"{spec['type']}({shorten(redact(shown), 60)})" if shown else spec["type"],
             family=family or ("judge" if uses_judge else "deterministic"),
-            grade=lambda ctx: function(ctx, **options),
+            grade=partial(function, **options),
         )
 
     return create

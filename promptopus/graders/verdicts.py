@@ -22,18 +22,22 @@ _decoder = json.JSONDecoder(strict=False)
 
 def find_object(reply: str, key: str) -> dict[str, Any]:
     """The JSON object with this key, alone or inside a code fence or prose."""
-    found, end = [], 0
+    found, end, mentions = [], 0, 0
+    mention = re.compile(rf'(?<!\\)"{key}"\s*:')
     for start in islice(_OBJECT_START.finditer(reply), _MAX_STARTS):
         if start.start() >= end:
             try:
                 candidate, end = _decoder.raw_decode(reply, start.start())
             except (ValueError, RecursionError):
                 continue
+            mentions += len(mention.findall(reply, start.start(), end))
             if key in candidate:
                 found.append(candidate)
     if not found:
         raise ValueError(f'it holds no JSON object with "{key}"')
     # A judge may quote a verdict that the answer planted beside its own.
+    if mentions < len(mention.findall(reply)):
+        raise ValueError(f'a "{key}" in it is not inside valid JSON')
     if any(other[key] != found[0][key] for other in found[1:]):
         raise ValueError("it holds verdicts that disagree")
     verdict: dict[str, Any] = found[-1]

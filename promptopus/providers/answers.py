@@ -14,7 +14,8 @@ from uuid import UUID
 from promptopus.contracts import Allowance, Finish, GenerateResult, ToolCall
 from promptopus.errors import ProviderError
 from promptopus.providers.vendor import arguments_of
-from promptopus.text import camel_case, shorten, well_formed
+from promptopus.secrets import shown
+from promptopus.text import MAX_DEPTH, camel_case, is_too_deep, well_formed
 
 _FIELDS = tuple(field.name for field in dataclasses.fields(GenerateResult))
 _FIELD_BY_KEY = {key: name for name in _FIELDS for key in (name, camel_case(name))}
@@ -38,6 +39,10 @@ def to_answer(value: Any) -> GenerateResult:
     if not isinstance(answer.tool_calls, list | tuple):
         raise _nonsense("tool_calls must be a list", answer.tool_calls)
     answer.tool_calls = [_tool_call(call) for call in answer.tool_calls]
+    if answer.tool_calls and is_too_deep([answer.turn, *(c.arguments for c in answer.tool_calls)]):
+        raise ProviderError(
+            f"a tool call is nested deeper than {MAX_DEPTH} levels", kind="bad_response"
+        )
     if answer.finish not in _FINISHES:
         raise _nonsense(f"finish must be one of {_FINISHES}", answer.finish)
     if not isinstance(answer.allowance, Allowance):
@@ -107,4 +112,4 @@ def _tool_call(call: Any) -> ToolCall:
 
 
 def _nonsense(rule: str, value: Any) -> ProviderError:
-    return ProviderError(f"{rule}, but got {shorten(repr(value), 80)}", kind="bad_response")
+    return ProviderError(f"{rule}, but got {shown(value)}", kind="bad_response")

@@ -44,6 +44,10 @@ class BuiltInProvider(ABC):
     def check(self, prompt: str, opts: GenerateOptions) -> None:  # noqa: B027
         """Raise ValueError, before any call, if this request cannot be made."""
 
+    def route(self) -> Any:
+        """What chooses who answers, apart from the request's body."""
+        return self.endpoint
+
     def identity(self, prompt: str, opts: GenerateOptions) -> Any:
         """The whole request as JSON data, without the key: the basis of the cache key."""
         return generic_identity(self.spec, prompt, opts)

@@ -82,6 +82,8 @@ def failure(reply: Reply) -> ProviderError:
         kind, retryable = "quota", False
     elif '"reason": "API_KEY_INVALID"' in normalised:  # Gemini says so with a 400.
         kind, retryable = "auth", False
+    elif status == 429 and "Request too large" in normalised:  # It would never fit the limit.
+        kind, retryable = "bad_request", False
     elif (told := reply.headers.get("x-should-retry")) in ("true", "false"):
         retryable = told == "true"
     said = excerpt(as_text(error["message"])) if error.get("message") else reply.excerpt()

@@ -1,5 +1,6 @@
 """The user's application behind an HTTP endpoint."""
 
+import re
 from functools import partial
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -9,6 +10,10 @@ from promptopus.providers.application import read_reply, template_values
 from promptopus.providers.failures import failure
 from promptopus.providers.remote import RemoteProvider
 from promptopus.suite.templates import fill, fill_data
+
+_ABOUT_AN_ERROR = re.compile(
+    r"error.*|.*(id|code)|status|type|message|details?|path|time(stamp)?", re.IGNORECASE
+)
 
 
 class HttpProvider(RemoteProvider):
@@ -33,7 +38,7 @@ class HttpProvider(RemoteProvider):
         reply, latency_ms = self.exchange(*self._request(prompt, opts))
         data = reply.json()
         has_error = isinstance(data, dict) and bool(data.get("error") or data.get("errors"))
-        if has_error and "answerPath" not in self.spec and len(data) == 1:
+        if has_error and "answerPath" not in self.spec and not _holds_answer(data):
             raise failure(reply)
         answer = read_reply(self.spec, data if isinstance(data, str) else reply.text())
         if has_error and not (answer.text or answer.tool_calls):
@@ -46,3 +51,7 @@ class HttpProvider(RemoteProvider):
         method = self.spec.get("method", "POST")
         body = self.spec.get("body", None if method == "GET" else {"prompt": "{{prompt}}"})
         return method, fill(self._url, values, partial(quote, safe="")), fill_data(body, values)
+
+
+def _holds_answer(data: dict[str, Any]) -> bool:
+    return any(value and not _ABOUT_AN_ERROR.fullmatch(key) for key, value in data.items())

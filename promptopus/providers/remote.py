@@ -12,6 +12,7 @@ from promptopus.errors import ConfigError, Mistakes
 from promptopus.providers.base import BuiltInProvider, timeout_seconds
 from promptopus.providers.failures import Reply, failure
 from promptopus.secrets import SECRET_NAME, remember, require_env, require_key
+from promptopus.spec import Spec
 from promptopus.version import __version__
 
 if TYPE_CHECKING:
@@ -35,8 +36,7 @@ class RemoteProvider(BuiltInProvider):
         self.endpoint = self.base_url
         written = self.spec.get("headers", {})
         own = {name: mistakes.attempt(_header_value, name, written[name]) or "" for name in written}
-        # For the cache key: a token that is renewed for every run must not empty the cache.
-        self.own_headers = {n: written[n] if _CREDENTIAL.search(n) else own[n] for n in own}
+        self.own_headers = lasting_headers(self.spec)
         headers = {
             **STANDARD_HEADERS,
             **(mistakes.attempt(self.key_headers) or {}),
@@ -108,6 +108,16 @@ class RemoteProvider(BuiltInProvider):
         if parts.username or parts.password:
             raise ConfigError('the endpoint holds a password; send it with "headers" instead')
         return url
+
+
+def lasting_headers(spec: Spec) -> dict[str, str]:
+    """Headers for a cache key: a token that is renewed for every run must not empty the cache."""
+    return {
+        name: value
+        if _CREDENTIAL.search(name)
+        else _VARIABLE.sub(lambda m: os.environ.get(m[1], ""), value)
+        for name, value in spec.get("headers", {}).items()
+    }
 
 
 def _header_value(name: str, template: str) -> str:

@@ -40,8 +40,12 @@ class VendorProvider(RemoteProvider):
     def body(self, prompt: str, opts: GenerateOptions) -> Body:
         return _merged(self.write(prompt, opts), self._params)
 
+    def route(self) -> Any:
+        # At a gateway, the key may choose the tenant. Its variable's name is safe to keep.
+        return [self.url, self.own_headers, self.spec.get("apiKeyEnv")]
+
     def identity(self, prompt: str, opts: GenerateOptions) -> Any:
-        return [self.url, self.own_headers, self.body(prompt, opts)]
+        return [self.route(), self.body(prompt, opts)]
 
     def generate(self, prompt: str, opts: GenerateOptions) -> GenerateResult:
         reply, latency_ms = self.exchange("POST", self.url, self.body(prompt, opts))

@@ -48,7 +48,7 @@ def failure_lines(result: RunResult) -> list[str]:
         return [result["error"]["message"]]
     lines = [
         f"{check['graderId']}{' (error)' if check.get('error') else ''}"
-        + (f": {check['detail']}" if check["detail"] else "")
+        + f": {check['detail'] or 'did not pass'}"
         for check in result["graderResults"]
         if not check["passed"]
     ]

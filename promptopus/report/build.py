@@ -1,5 +1,6 @@
 """A report, from a suite and its results."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, cast
@@ -19,15 +20,29 @@ from promptopus.report.types import (
 )
 from promptopus.secrets import redact
 from promptopus.spec import Spec
-from promptopus.text import column_name, digest
+from promptopus.text import canonical, column_name, digest
 from promptopus.version import __version__
 
 REQUEST_KEYS = ("model", "temperature", "maxTokens", "params", "api", "text")
 """The provider keys that shape a request, and so may be stored and replayed."""
+_NOT_JUDGING = (
+    "timeoutMs",
+    "pricing",
+    "maxConcurrency",
+    "requestsPerMinute",
+    "apiKeyEnv",
+    "headers",
+)
+_LOCAL_PORT = re.compile(r"//(localhost|127\.0\.0\.1|\[::1\]):[0-9]+")
 
 
 def request_fields(spec: Spec) -> dict[str, Any]:
     return {key: spec[key] for key in REQUEST_KEYS if key in spec}
+
+
+def place_digest(value: Any) -> str:
+    """A hash of addresses and the like. A local server's port changes from run to run."""
+    return digest(_LOCAL_PORT.sub("//localhost", canonical(value).decode()))
 
 
 def build_report(
@@ -43,7 +58,13 @@ def build_report(
     for index, result in enumerate(results):
         if result["status"] == "error" and "checkCount" not in result:
             results[index] = {**result, "checkCount": check_counts[result["caseId"]]}
-    judge_hash = digest(suite.judge and [suite.judge["kind"], request_fields(suite.judge)])
+    judge_hash = place_digest(
+        [
+            sorted((k, s[k]) for k in s if k not in _NOT_JUDGING)
+            for s in (suite.judge, suite.embeddings)
+            if s
+        ]
+    )
     asked = [[column["name"], column["model"], column.get("request")] for column in columns]
     content = [[[case["id"], case["hash"]] for case in cases], asked, judge_hash, suite.repeat]
     report: Report = {
@@ -55,7 +76,7 @@ def build_report(
             "caseCount": len(cases),
             "providerCount": len(columns),
             "repeat": suite.repeat,
-            "suiteHash": digest([*content, suite.gate]),
+            "suiteHash": digest([*content, suite.gate or None]),
             "judgeHash": judge_hash,
         },
         "providers": [],

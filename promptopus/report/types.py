@@ -326,6 +326,7 @@ class Report(TypedDict):
     columns: NotRequired[list[ColumnRecord]]
     setups: NotRequired[dict[str, Setup]]
     graderSets: NotRequired[dict[str, list[dict[str, Any]]]]
+    pluginGraders: NotRequired[dict[str, str]]  # by type, a hash of the file that defines it
     gateRules: NotRequired[GateRules]
     spares: NotRequired[list[RunResult]]  # extra samples, for a later run's confirmation
     gate: NotRequired[GateResult]

@@ -19,6 +19,7 @@ from promptopus.secrets import redact
 LONGEST_WAIT_S = 120
 _FIRST_BACKOFF_S, _LONGEST_BACKOFF_S = 0.5, 8
 _RATE_WINDOW_S = 65
+_PASSED_OVER_TO_SUSPECT, _PASSED_OVER_TO_BLAME = 2, 20
 
 
 class RetryRules(NamedTuple):
@@ -36,7 +37,7 @@ class Attempts:
         self._rules, self._target, self._on_wait = rules, target, on_wait
         self._lane, self._health = target.lane, target.health
         self._has_slot = False
-        self._failures = self._retries_used = 0
+        self._failures = self._retries_used = self._passed_over = 0
         self._wait_s = 0.0
         self._last_refusal: tuple[int, float] | None = None
 
@@ -90,27 +91,34 @@ class Attempts:
                 f"{error} (it asks for a wait of {self._wait_s:.0f} s)", kind="quota"
             )
         if error.retryable and (error.kind == "rate_limit" or error.status == 429):
-            before = self._lane.last_refusal
-            self._lane.refused(flight, self._wait_s)
-            if not self._is_making_progress(before):
-                self._retries_used += 1
-                self._health.attempt_failed(error)
+            is_free = self._note_refusal(flight)
         else:
             self._lane.failed(flight)
+            is_free = False
+        if not is_free:
             self._retries_used += 1
             self._health.attempt_failed(error)
         return error
 
-    def _is_making_progress(self, refusal_before: float) -> bool:
+    def _note_refusal(self, flight: Flight) -> bool:
         """Whether this 429 is only the price of our own pace, and so costs no retry."""
-        lane = self._lane
-        previous, self._last_refusal = self._last_refusal, (lane.successes, lane.last_refusal)
+        lane, previous = self._lane, self._last_refusal
+        others_refused = previous is not None and lane.last_refusal > previous[1]
+        others_passed = lane.successes > (previous[0] if previous else 0)
+        self._passed_over += others_passed and previous is not None
+        # A call that keeps being refused while others pass may be at fault itself.
+        is_suspect = self._passed_over >= _PASSED_OVER_TO_SUSPECT
+        if is_suspect:
+            lane.failed(flight)
+        else:
+            lane.refused(flight, self._wait_s)
+        self._last_refusal = (lane.successes, lane.last_refusal)
+        if others_passed:
+            return self._passed_over < _PASSED_OVER_TO_BLAME
         if previous is None:
-            return lane.successes > 0 or lane.is_busy()
-        # A limit per minute refuses every call for a while; a call refused alone is at fault.
-        others_refused = refusal_before > previous[1]
-        recent = time.monotonic() - lane.last_success < _RATE_WINDOW_S
-        return lane.successes > previous[0] or (others_refused and recent)
+            return lane.is_busy()
+        # A limit per minute refuses every call for a while.
+        return others_refused and time.monotonic() - lane.last_success < _RATE_WINDOW_S
 
     def _announce(self, state: tenacity.RetryCallState) -> None:
         error = state.outcome and state.outcome.exception()

@@ -19,7 +19,7 @@ class Call(NamedTuple):
     target: Target
     prompt: str
     opts: GenerateOptions
-    sample: int
+    sample: object
     on_wait: Callable[[], None]
     """Called when this thread is about to block and another could be sending."""
     usable: Callable[[GenerateResult], bool] | None = None

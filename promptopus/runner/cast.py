@@ -1,5 +1,6 @@
 """A suite's providers, graders and judge, built. Every mistake stops here, with nothing sent."""
 
+import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -19,8 +20,9 @@ from promptopus.runner.endpoint import Endpoint
 from promptopus.runner.events import RunEvent
 from promptopus.runner.jobs import Job
 from promptopus.runner.judge import Assistant
+from promptopus.runner.sources import hash_defining_file
 from promptopus.runner.target import Target
-from promptopus.secrets import remember_environment
+from promptopus.secrets import remember, remember_environment
 from promptopus.spec import Spec
 
 
@@ -46,6 +48,8 @@ class Cast:
         self.judge = Assistant(caller, "judge")
         self._embedder = Assistant(caller, "embedding model")
         remember_environment()
+        for spec in filter(None, (*suite.providers, suite.judge)):
+            remember(os.environ.get(spec.get("apiKeyEnv", ""), "").strip())
         self.targets = self._build_targets()
         self.graders = self._build_graders()
         self._build_assistants()
@@ -61,6 +65,10 @@ class Cast:
 
     def everyone(self) -> list[Target]:
         return [*self.targets, *filter(None, (self.judge.target, self._embedder.target))]
+
+    def plugin_graders(self) -> dict[str, str]:
+        own = {grader.spec["type"]: grader for grader in self._distinct if not grader.built_in}
+        return {name: hash_defining_file(grader.inner) for name, grader in own.items()}
 
     def extra_target(self, spec: Spec) -> Target:
         """For the gate, which asks again as the baseline did."""

@@ -59,11 +59,9 @@ def not_run(job: Job, reason: str) -> RunResult:
 def _generate(job: Job, caller: Caller, on_wait: Callable[[], None]) -> tuple[GenerateResult, bool]:
     setup, opts = job.request.setup, job.options()
     canned = setup.get("toolResults") if job.target.continues_tools else None
-    all_cached = True
+    sample, all_cached = (job.sample or 0, job.twin), True
     while True:
-        answer, cached = caller.call(
-            Call(job.target, job.request.prompt, opts, job.sample or 0, on_wait)
-        )
+        answer, cached = caller.call(Call(job.target, job.request.prompt, opts, sample, on_wait))
         all_cached &= cached
         if not (canned and answer.tool_calls and all(c.name in canned for c in answer.tool_calls)):
             break
@@ -98,6 +96,12 @@ def _grade(job: Job, answer: GenerateResult, grading: Grading) -> list[GraderRes
     ctx = GradeContext(answer, case, job.target.provider)
     if all(grader.built_in for grader in job.graders):
         return [grader.grade(ctx) for grader in job.graders]
+    # Copies, so that a plugin that edits them changes nothing for the report or the others.
+    ctx = GradeContext(
+        copy.deepcopy(answer) if answer.tool_calls or answer.context else answer,
+        replace(case, vars=copy.deepcopy(case.vars)),
+        ctx.provider,
+    )
     checks: list[GraderResult] = []
     while remaining := job.graders[len(checks) :]:
         # One hop to a watched thread for all the graders; a hung one costs another hop.
@@ -123,7 +127,6 @@ def _grade_watched(
         if deadline.expired:
             return
         deadline.restart(_time_limit(grader))
-        # A copy, so that a plugin that edits the answer changes nothing for the others.
         done.append(grader.grade(GradeContext(copy.copy(ctx.output), ctx.test_case, ctx.provider)))
 
 

@@ -15,8 +15,6 @@ _IDLE_S = 5
 
 _tasks = SimpleQueue[tuple[Callable[[], Any], Future[Any]]]()
 _idle = threading.Semaphore(0)
-abandoned = threading.Event()
-"""Set once a thread was left behind: it may keep the interpreter from exiting."""
 
 
 class Expired(Exception):
@@ -53,7 +51,6 @@ class Deadline:
                 continue
             return future.result()
         self.expired = True
-        abandoned.set()
         raise Expired
 
 

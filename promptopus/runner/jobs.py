@@ -1,5 +1,6 @@
 """One sample of one cell: what to ask, and how it is written in a report."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ from promptopus.graders.checked import CheckedGrader
 from promptopus.report.types import CheckResult, Output, RunResult
 from promptopus.runner.target import Target
 from promptopus.secrets import redact
+from promptopus.text import digest
 
 
 @dataclass(slots=True)
@@ -26,6 +28,8 @@ class Job:
     request: Request
     graders: Sequence[CheckedGrader]
     sample: int | None = None
+    twin: int = 0
+    """How many earlier cases send the same request. Each gets answers of its own."""
     answer: GenerateResult | None = None
     """Set to grade a stored answer instead of asking for one."""
 
@@ -114,3 +118,19 @@ def read_output(output: Output) -> GenerateResult:
         tokens_cached=output.get("tokensCached", 0),
         tokens_reasoning=output.get("tokensReasoning", 0),
     )
+
+
+def number_twins(cases: Sequence[TestCase], variant: str, sends_vars: bool) -> dict[str, int]:
+    """By id, for the cases whose prompt is not unique.
+
+    If they shared one cached answer, the gate would count one unlucky sample many times.
+    """
+    prompts = Counter(case.requests[variant].prompt for case in cases)
+    seen, twins = Counter[str](), {}
+    for case in cases:
+        request = case.requests[variant]
+        if prompts[request.prompt] > 1:
+            key = digest([request.prompt, request.history, request.setup, sends_vars and case.vars])
+            twins[case.id] = seen[key]
+            seen[key] += 1
+    return twins

@@ -15,9 +15,9 @@ from promptopus.runner.cast import Cast, RunOptions
 from promptopus.runner.cells import not_run, run_job
 from promptopus.runner.crew import Crew
 from promptopus.runner.events import RunEvent, Stage
-from promptopus.runner.jobs import Job
+from promptopus.runner.jobs import Job, number_twins
 from promptopus.runner.spend import Ledger
-from promptopus.runner.target import Target
+from promptopus.runner.target import PLUGIN_CONCURRENCY, Target
 
 MAX_IN_FLIGHT = 512
 _MAX_THREADS, _MAX_CREW, _MIN_CREW = 1536, 640, 48
@@ -42,6 +42,8 @@ class Session:
             for target in self.cast.targets
             for variant in suite.variants
         ]
+        kinds = {(column["variant"], target.is_application) for column, target in self.columns}
+        self._twins = {kind: number_twins(suite.cases, *kind) for kind in kinds}
 
     def __enter__(self) -> Self:
         if self._options.cache_dir is not None and any(t.is_cached for t in self.cast.everyone()):
@@ -54,7 +56,8 @@ class Session:
 
     def job(self, case: TestCase, column: ColumnRecord, target: Target, sample: int | None) -> Job:
         request = case.requests[column["variant"]]
-        return Job(case, column["name"], target, request, self.cast.graders[case.id], sample)
+        twin = self._twins[column["variant"], target.is_application].get(case.id, 0)
+        return Job(case, column["name"], target, request, self.cast.graders[case.id], sample, twin)
 
     def jobs(self, cases: Iterable[TestCase]) -> list[Job]:
         samples = range(self.suite.repeat) if self.suite.repeat > 1 else [None]
@@ -99,6 +102,9 @@ class Session:
             for crew in crews:
                 crew.recruit()
             while not (finished.wait(_POLL_S) or stop.is_set()):
+                if not self._events:  # Something slow, such as a runaway pattern, holds a crew up.
+                    for crew in crews:
+                        crew.recruit(PLUGIN_CONCURRENCY)
                 self._deliver()
             self._deliver()
         except BaseException:

@@ -1,9 +1,12 @@
 """A provider as the runner sees it, whether it is a built-in or the user's own object."""
 
+import copy
 import hashlib
+import os
 import re
 import time
 from typing import Any
+from urllib.parse import quote
 
 from promptopus.contracts import GenerateOptions, GenerateResult, ProviderLike
 from promptopus.errors import NotRun, ProviderError, describe
@@ -11,7 +14,8 @@ from promptopus.providers.answers import to_answer
 from promptopus.providers.base import BuiltInProvider, generic_identity, timeout_seconds
 from promptopus.providers.mock import MockProvider
 from promptopus.providers.prices import cost_at, tariff_by_name
-from promptopus.report.build import request_fields
+from promptopus.providers.remote import lasting_headers
+from promptopus.report.build import place_digest, request_fields
 from promptopus.report.types import ColumnRecord
 from promptopus.runner.deadline import Deadline, Expired
 from promptopus.runner.endpoint import Endpoint
@@ -21,7 +25,7 @@ from promptopus.runner.sources import hash_sources
 from promptopus.runner.window import DEFAULT_MOST, HOSTED_START, LOCAL_START, Window
 from promptopus.secrets import redact
 from promptopus.spec import Spec
-from promptopus.text import canonical, column_name, digest
+from promptopus.text import canonical, column_name
 from promptopus.usercode import awaited
 
 PLUGIN_CONCURRENCY = 4
@@ -29,7 +33,6 @@ _HOSTED = re.compile(
     r"https://[^/]*(openai\.com|anthropic\.com|googleapis\.com|amazonaws\.com|azure\.com"
     r"|openrouter\.ai|cloudflare\.com|groq\.com|deepseek\.com)(/|$)"
 )
-_LOCAL_PORT = re.compile(r"//(localhost|127\.0\.0\.1|\[::1\]):[0-9]+")
 
 
 class Target:
@@ -72,13 +75,15 @@ class Target:
     def is_cached(self) -> bool:
         return self._sources is not None
 
-    def cache_key(self, prompt: str, opts: GenerateOptions, sample: int) -> bytes | None:
+    def cache_key(self, prompt: str, opts: GenerateOptions, sample: object) -> bytes | None:
         if self._sources is None:
             return None
         if self._built_in:
             request = self._built_in.identity(prompt, opts)
         else:
-            request = [self.model, generic_identity(self.spec, prompt, opts)]
+            # A plugin may act on its name, and reads its variables itself.
+            route = [os.environ.get(self.spec.get("baseUrlEnv", "")), lasting_headers(self.spec)]
+            request = [self.name, self.model, route, generic_identity(self.spec, prompt, opts)]
         return hashlib.sha256(canonical([request, self._sources, sample])).digest()
 
     def check(self, prompt: str, opts: GenerateOptions) -> None:
@@ -87,6 +92,9 @@ class Target:
 
     def generate(self, prompt: str, opts: GenerateOptions) -> GenerateResult:
         """One attempt. Whatever goes wrong is a ProviderError."""
+
+        if self._built_in is None:
+            opts = copy.deepcopy(opts)  # A plugin that edits them must not change the next sample.
 
         def attempt() -> GenerateResult:
             started = time.perf_counter()
@@ -138,9 +146,14 @@ class Target:
             "model": redact(self.model),
             "kind": self.spec["kind"],
         }
-        # A plugin that returns a built-in may have set fields that the suite does not show.
-        if self._built_in and not self.is_application and self._built_in.kind == self.spec["kind"]:
-            record["endpoint"] = digest(_LOCAL_PORT.sub("//localhost", self._address or ""))
+        # A plugin that returns a built-in may have set fields that the suite does not show, and
+        # `dependsOn` says that code of the user's stands behind the endpoint.
+        is_plain = not self.is_application and "dependsOn" not in self.spec
+        if self._built_in and is_plain and self._built_in.kind == self.spec["kind"]:
+            route = (
+                canonical(self._built_in.route()).decode().replace(quote(self.model, safe=""), "")
+            )
+            record["endpoint"] = place_digest(route)
             record["request"] = redact(request_fields(self.spec))
         return record
 

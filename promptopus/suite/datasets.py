@@ -15,11 +15,12 @@ from promptopus.suite.schema import definition
 from promptopus.suite.slips import JSON_SLIPS, likely_slip
 from promptopus.suite.tables import read_table
 from promptopus.suite.templates import Columns
-from promptopus.suite.yaml12 import MAX_DEPTH, parse_yaml
-from promptopus.text import as_text, digest, nearest, parse_json
+from promptopus.suite.yaml12 import parse_yaml
+from promptopus.text import MAX_DEPTH, as_text, digest, is_too_deep, nearest, parse_json
 
 _TEXT_FIELDS = ("id", "prompt", "reference", "source", "description")
 _COLUMN_FIELDS = {name: name for name in (*_TEXT_FIELDS, "tags")}
+_YES_OR_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _CASE_FIELDS = {name.lower(): name for name in (definition("case") or {})["properties"]}
 
 
@@ -63,8 +64,10 @@ def _read_file(path: Path, encoding: str | None, expected: Collection[str]) -> I
     text = read_text(path, encoding=encoding)
     document = Document(None, file)
     if suffix in (".csv", ".tsv"):
+        # A template that uses {{critical}} shows that the column is data.
+        columns = _COLUMN_FIELDS | ({} if "critical" in expected else {"critical": "critical"})
         for place, row in read_table(text, file, "," if suffix == ".csv" else "\t", expected):
-            yield _as_case(Entry(row, document, row=place), _COLUMN_FIELDS)
+            yield _as_case(Entry(row, document, row=place), columns)
     elif suffix in (".jsonl", ".ndjson"):
         # Not splitlines(), which also splits at U+2028 inside a string.
         for number, line in enumerate(text.split("\n"), 1):
@@ -93,14 +96,9 @@ def _parse(text: str, place: Place) -> Any:
         ) from None
     except ValueError as error:
         raise ConfigError(f"invalid JSON: {error}", place) from None
-    level = [value]
-    for _ in range(MAX_DEPTH + 1):
-        containers = (
-            v.values() if isinstance(v, dict) else v for v in level if isinstance(v, dict | list)
-        )
-        if not (level := [item for container in containers for item in container]):
-            return value
-    raise ConfigError(f"nested deeper than the limit of {MAX_DEPTH} levels", place)
+    if is_too_deep(value):
+        raise ConfigError(f"nested deeper than the limit of {MAX_DEPTH} levels", place)
+    return value
 
 
 def _as_case(row: Entry, field_names: dict[str, str]) -> Entry:
@@ -116,6 +114,8 @@ def _as_case(row: Entry, field_names: dict[str, str]) -> Entry:
             raise ConfigError(f'"{name}" is given twice', row.place(header))
         if name == "tags" and isinstance(value, str):
             fields[name] = [tag.strip() for tag in re.split("[,;|]", value) if tag.strip()]
+        elif name == "critical" and isinstance(value, str):
+            fields[name] = _YES_OR_NO.get(value.strip().lower(), value)
         elif name in _TEXT_FIELDS:
             fields[name] = as_text(value).strip() if name == "id" else as_text(value)
         elif name:

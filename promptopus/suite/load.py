@@ -1,6 +1,7 @@
 """From a suite's text to an EvalSuite, with every mistake reported at once."""
 
 import gc
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -46,6 +47,10 @@ def parse_suite_config(
 def resolve_suite(config: Mapping[str, Any], plugins: Plugins | None = None) -> EvalSuite:
     """Apply the defaults and fill in the templates of a parsed suite, or of a plain dictionary."""
     document = Document(dict(config))
+    try:
+        json.dumps(document.data, allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ConfigError(f"a suite must hold only JSON data: {error}") from None
     if isinstance(config, SuiteConfig):
         top = config.document.lines[id(config.document.data)]
         document.file = config.document.file

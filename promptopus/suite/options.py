@@ -10,6 +10,7 @@ from typing import Any
 
 import regress
 
+from promptopus.suite.templates import names_in
 from promptopus.text import as_text, parse_json, shorten
 
 _DECIMAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
@@ -54,8 +55,17 @@ def expected_json(value: Any) -> Any:
         raise ValueError(f"the expected value is not JSON: {error}") from None
 
 
+def _check_regex(spec: Mapping[str, Any]) -> None:
+    compile_regex(spec["pattern"], spec.get("flags", ""))
+    if spec.get("not") and any(not name.isdecimal() for name in names_in(spec["pattern"])):
+        raise ValueError(
+            "variables are not filled in patterns, so this would always pass; use `contains`, or "
+            r"write \{\{ for literal braces"
+        )
+
+
 _CHECKS: dict[str, tuple[str, Callable[[Mapping[str, Any]], object]]] = {
-    "regex": ("pattern", lambda spec: compile_regex(spec["pattern"], spec.get("flags", ""))),
+    "regex": ("pattern", _check_regex),
     "json-schema": ("schema", lambda spec: _check_json_schema(spec["schema"])),
     "number": ("value", lambda spec: expected_number(spec["value"])),
     "json-match": ("value", lambda spec: expected_json(spec.get("value"))),

@@ -14,8 +14,8 @@ import yaml
 from promptopus.errors import ConfigError, Issue, Place
 from promptopus.suite.document import Document
 from promptopus.suite.slips import YAML_SLIPS, likely_slip
+from promptopus.text import MAX_DEPTH
 
-MAX_DEPTH = 100
 MAX_VALUES = 3_000_000
 MAX_CHARACTERS = 512 * 1024 * 1024
 

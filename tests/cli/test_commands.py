@@ -160,3 +160,39 @@ def test_the_report_names_its_commit(cli):
         read()["meta"]["commit"]
         == subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
     )
+
+
+def test_a_closed_pipe_costs_neither_the_report_nor_the_exit_code():
+    reader, writer = os.pipe()
+    os.close(reader)
+    suite = write_suite([{"name": "a", "kind": "mock", "text": ""}], gate={"minPassRate": 1})
+    assert subprocess.run([COMMAND, "run", suite], stdout=writer, stderr=writer).returncode == 3
+    os.close(writer)
+    assert read()["gate"]["outcome"] == "failed"
+
+
+def test_an_applications_own_thread_does_not_keep_the_command_alive(cli):
+    Path("app.py").write_text(
+        "import threading, time\nthreading.Timer(999, print).start()\nanswer = lambda p: p"
+    )
+    suite = write_suite([{"name": "a", "kind": "python", "function": "app:answer"}])
+    assert cli("run", suite).returncode == 0
+
+
+def test_a_signal_while_the_application_loads_ends_the_run(cli):
+    Path("app.py").write_text("import os, time\nos.kill(os.getpid(), 15)\ntime.sleep(999)")
+    assert (
+        cli(
+            "run", write_suite([{"name": "a", "kind": "python", "function": "app:answer"}])
+        ).returncode
+        == 143
+    )
+
+
+def test_an_output_never_replaces_an_input(cli):
+    Path("d.json").write_text('[{"prompt": "p"}]')
+    assert cli("run", write_suite(dataset="d.json"), "-o", "d.json").returncode == 1
+    cli("run", "suite.yaml", "-o", "base.json")
+    assert cli("run", "suite.yaml", "--baseline", "base.json", "-o", "base.json").returncode == 1
+    assert cli("compare", "base.json", "base.json", "-o", "base.json").returncode == 1
+    assert ("gate" in read("base.json"), read("d.json")) == (False, [{"prompt": "p"}])

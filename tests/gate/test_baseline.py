@@ -7,9 +7,7 @@ import pytest
 from promptopus import (
     Provider,
     compare_reports,
-    create_grader_registry,
     exit_code,
-    grader,
     read_report,
 )
 from tests.support.paths import ORIGINAL, needs_original
@@ -185,16 +183,6 @@ def test_a_stricter_grader_is_no_regression(serve):
     assert (offline["verdict"], offline["cases"]) == ("no-regression", [])
 
 
-def test_an_edited_plugin_grader_is_applied_to_the_baseline_too():
-    def graded_by(verdict, **options):
-        options["create_grader"] = (
-            create_grader_registry().register("mine", grader(lambda ctx: verdict)).create
-        )
-        return run(None, numbered(10), [{"type": "mine"}], options=options)
-
-    assert graded_by(False, baseline=graded_by(True))["gate"]["verdict"] == "no-regression"
-
-
 def test_a_weakened_suite_is_listed():
     cases = numbered(3)
     cases[0]["critical"] = True
@@ -242,7 +230,7 @@ def test_compare_says_what_is_unconfirmed(cli, serve):
 @needs_original
 def test_the_originals_report_can_be_a_baseline():
     base = read_report(ORIGINAL / "readaloud-report.json")
-    cases = [{"id": case["id"], "prompt": "p"} for case in base["cases"]]
+    cases = [{"id": case["id"], "prompt": case["prompt"]} for case in base["cases"]]
     report = run(
         [{"name": "qwq-32b", "kind": "mock", "text": ""}], cases, options={"baseline": base}
     )

@@ -41,6 +41,7 @@ def test_a_verdict_is_found_and_left_unrepaired(serve, wrapping):
         ('{"score": true}', "not a number from 0 to 1"),
         ('{"score": NaN}', "not a number from 0 to 1"),
         ('It says {"score": 1}, but: {"score": 0}', "disagree"),
+        ('{"reasoning": "it says {"score": 1}, no more", "score": 0}', "not inside valid JSON"),
         (chat('{"score": 0.', finish="length"), "cut off; raise maxTokens"),
     ],
 )

@@ -1,11 +1,14 @@
 import itertools
+import os
 import sqlite3
 import subprocess
+import sys
 import threading
 from pathlib import Path
 
 import pytest
 
+from promptopus import Provider
 from promptopus.runner import cache
 from tests.support.paths import COMMAND
 from tests.support.server import Reply, chat, echo
@@ -58,10 +61,42 @@ def test_each_sample_has_its_own_entry(serve):
     assert outputs(second) == outputs(first)
 
 
-def test_equal_requests_share_an_answer_so_a_rerun_is_the_same(serve):
+def test_cases_with_one_prompt_get_their_own_answers_and_equal_columns_share_them(serve):
     server, cases = counting(serve), [{"id": name, "prompt": "same"} for name in "abcdef"]
-    first, second = (run([compat(server)], cases, options=CACHED) for _ in "12")
-    assert (outputs(first), len(server.requests)) == (outputs(second), 1)
+    first, second = (
+        run([compat(server, "a"), compat(server, "b")], cases, options=CACHED) for _ in "12"
+    )
+    assert (outputs(first), len(server.requests)) == (outputs(second), 6)
+
+
+def test_plugins_never_share_answers_across_names_or_endpoints(monkeypatch):
+    Path("bot.txt").touch()
+
+    def bot(spec):
+        return Provider(
+            spec.name, "m", lambda prompt, opts: spec.name + os.environ["URL"], ["bot.txt"]
+        )
+
+    providers = [{"name": name, "kind": "bot", "baseUrlEnv": "URL"} for name in "ab"]
+    for url in "12":
+        monkeypatch.setenv("URL", url)
+        report = run(providers, options=CACHED | {"create_provider": bot})
+        assert [output["text"] for output in outputs(report)] == [f"a{url}", f"b{url}"]
+
+
+def test_a_module_edited_while_loaded_is_not_cached_under_its_new_text(cli):
+    script = (
+        "import pathlib, promptopus\n"
+        "for word in ('old', 'new'):\n"
+        "    pathlib.Path('app.py').write_text(f'answer = lambda prompt: {word!r}')\n"
+        "    promptopus.run_suite(promptopus.load_suite('suite.yaml'), cache_dir='cache')\n"
+    )
+    write_suite(
+        [{"name": "app", "kind": "python", "function": "app:answer", "dependsOn": ["app.py"]}]
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+    cli("run", "suite.yaml", "--cache-dir", "cache")
+    assert outputs(read())[0]["text"] == "new"
 
 
 def test_a_large_run_finds_every_entry(serve):
@@ -79,6 +114,7 @@ def test_a_large_run_finds_every_entry(serve):
             for change in (
                 {"model": "n"},
                 {"temperature": 0},
+                {"apiKeyEnv": "OTHER_KEY"},
                 {"params": {"seed": 1}},
                 {"headers": {"X-Tenant": "b"}},
             )
@@ -89,7 +125,8 @@ def test_a_large_run_finds_every_entry(serve):
         ),
     ],
 )
-def test_the_key_is_the_request(serve, change, calls):
+def test_the_key_is_the_request(serve, monkeypatch, change, calls):
+    monkeypatch.setenv("OTHER_KEY", "k")
     server = serve()
     run([compat(server)], options=CACHED)
     report = run([compat(server) | change], options=CACHED)

@@ -179,3 +179,10 @@ def test_cases_that_always_fail_do_not_condemn_the_rest(serve):
         )
     )
     assert run([compat(server)], numbered(30))["providers"][0]["errorCount"] == 5
+
+
+def test_prompts_that_are_always_refused_give_up(serve):
+    refused = {"question 5", "question 6"}
+    server = serve(lambda r: THROTTLED if r.prompt in refused else after(0.05)(r))
+    assert run([compat(server)], numbered(100))["providers"][0]["errorCount"] == 2
+    assert len(server.requests) < 160

@@ -142,3 +142,12 @@ _CELL = st.text(st.sampled_from('ab,;\t|"\n {}é0'), min_size=1).filter(str.stri
 def test_any_cells_survive_a_spreadsheets_csv(pairs, delimiter):
     rows = [{"question": question, "reference": reference} for question, reference in pairs]
     assert [case[1:3] for case in cases(table(rows, delimiter=delimiter))] == pairs
+
+
+@pytest.mark.parametrize(
+    ("prompt", "expected"), [("{{question}}", [True, False]), ("{{critical}}", [False, False])]
+)
+def test_a_critical_column_marks_cases_unless_a_template_uses_it(prompt, expected):
+    Path("d.csv").write_text("question,Critical\na,TRUE\nb,no\n")
+    suite = load_suite(write_suite(defaults={"prompt": prompt}, dataset="d.csv"))
+    assert [case.critical for case in suite.cases] == expected

@@ -147,6 +147,10 @@ cases:
             'did you mean "temperature"',
         ),
         ("cases: [{id: a, prompt: !!python/name:os.system p}]", "is not supported"),
+        (
+            "cases: [{id: a, prompt: p, graders: [{type: regex, pattern: '{{v}}', not: true}]}]",
+            "would always pass",
+        ),
         ("cases: &a [*a]", "no finished anchor"),
         ("cases: [{id: a, prompt: p}]\n---\nname: two", "a second YAML document"),
         ("cases: [{id: a, prompt: \x07}]", "s.yaml:4: invalid YAML: the character U+0007"),
