@@ -1,13 +1,20 @@
 """Past a limit, a clear refusal, within a memory cap."""
 
 import resource
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from tests.support.suites import write_suite
+from tests.support.paths import COMMAND
+from tests.support.server import chat
+from tests.support.suites import compat, numbered, write_suite
 
 MIB = 1024 * 1024
+PEAK = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def capped():
@@ -68,3 +75,15 @@ def test_a_template_that_multiplies_its_value(cli):
         "passes the limit of 32 MiB"
         in cli("run", write_suite(cases=[case]), preexec_fn=capped).stderr
     )
+
+
+def test_large_answers_are_held_in_memory_only_once(serve):
+    def peak_mib(cases):
+        suite = write_suite([compat(server)], numbered(cases))
+        done = subprocess.run(
+            [sys.executable, "-c", PEAK, COMMAND, "run", suite], capture_output=True, check=True
+        )
+        return int(done.stdout.split()[-1]) / (MIB if sys.platform == "darwin" else 1024)
+
+    server = serve(lambda request: chat(request.prompt + "x" * 50_000))
+    assert peak_mib(3000) - peak_mib(1000) < 1.5 * 2000 * 50_000 / MIB

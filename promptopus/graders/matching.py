@@ -58,6 +58,8 @@ def _flags_for(pattern: str) -> str:
 
 def _serve(seconds: float) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform == "linux":  # The thread that started us may be held to one core.
+        os.sched_setaffinity(0, os.sched_getaffinity(os.getppid()))
     silent = os.open(os.devnull, os.O_WRONLY)
     functions: dict[str, Any] = {"search": search, "violations": violations}
     for line in sys.stdin.buffer:

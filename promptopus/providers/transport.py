@@ -25,6 +25,7 @@ from promptopus.providers.failures import MAX_REPLY_BYTES, Reply, timed_out, too
 
 CONNECT_TIMEOUT_S = 10
 _POOL_SIZE = 512
+_CHUNK = 1 << 20
 _lock = threading.Lock()
 
 
@@ -64,12 +65,14 @@ class Transport:
 
 def _read_body(raw: urllib3.HTTPResponse) -> bytes:
     parts, size = [], 0
-    while part := raw.read(1 << 20, decode_content=True):
+    while part := raw.read(_CHUNK, decode_content=True):
         parts.append(part)
         if (size := size + len(part)) > MAX_REPLY_BYTES:
             raw.close()
             raw.release_conn()
             raise too_large()
+        if raw.length_remaining == 0 and len(part) < _CHUNK:
+            break
     return b"".join(parts)
 
 
@@ -87,8 +90,7 @@ class _Adapter(HTTPAdapter):
             with _lock:
                 pool: Any = super().get_connection_with_tls_context(*args, **kwargs)
                 if self._pool is None:
-                    attributes = {"response_class": _DeadlineResponse}
-                    pool.ConnectionCls = type("Connection", (pool.ConnectionCls,), attributes)
+                    pool.ConnectionCls = type("Connection", (_Connection, pool.ConnectionCls), {})
                     self._pool = pool
         return self._pool
 
@@ -155,3 +157,17 @@ class _DeadlineReader(io.RawIOBase):
     def close(self) -> None:
         self._stream.close()
         super().close()
+
+
+class _Connection(urllib3.connection.HTTPConnection):
+    response_class = _DeadlineResponse
+
+    def request(self, *args: Any, **kwargs: Any) -> None:
+        """Headers and body leave in one write, where urllib3 would make two."""
+        parts: list[bytes] = []
+        vars(self)["send"] = parts.append
+        try:
+            super().request(*args, **kwargs)
+        finally:
+            del vars(self)["send"]
+        self.send(b"".join(parts))

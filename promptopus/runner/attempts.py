@@ -12,7 +12,7 @@ import tenacity
 from promptopus.contracts import GenerateOptions, GenerateResult
 from promptopus.errors import ProviderError
 from promptopus.runner.events import RunEvent
-from promptopus.runner.lane import Flight
+from promptopus.runner.lane import Flight, OnWait
 from promptopus.runner.target import Target
 from promptopus.secrets import redact
 
@@ -33,7 +33,7 @@ class RetryRules(NamedTuple):
 
 
 class Attempts:
-    def __init__(self, rules: RetryRules, target: Target, on_wait: Callable[[], None]) -> None:
+    def __init__(self, rules: RetryRules, target: Target, on_wait: OnWait) -> None:
         self._rules, self._target, self._on_wait = rules, target, on_wait
         self._lane, self._health = target.lane, target.health
         self._has_slot = False
@@ -50,6 +50,17 @@ class Attempts:
         self._release()
 
     def run(self, prompt: str, opts: GenerateOptions) -> GenerateResult:
+        try:
+            return self._attempt(prompt, opts)
+        except ProviderError as error:
+            failures = [error]
+
+        # Tenacity joins only after a failure, as it would add a tenth to every call's CPU time.
+        def attempt() -> GenerateResult:
+            if failures:
+                raise failures.pop()
+            return self._attempt(prompt, opts)
+
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(_is_retryable),
             stop=lambda state: self._retries_used > self._rules.retries,
@@ -58,13 +69,13 @@ class Attempts:
             sleep=self._sleep,
             reraise=True,
         )
-        return retrying(self._attempt, prompt, opts)
+        return retrying(attempt)
 
     def _attempt(self, prompt: str, opts: GenerateOptions) -> GenerateResult:
         if not self._has_slot:
-            nobody_waits, self._has_slot = self._lane.acquire(), True
-            if nobody_waits:
-                self._on_wait()
+            self._lane.acquire()
+            self._has_slot = True
+            self._on_wait(self._lane)
         endpoint = self._target.endpoint
         turn = endpoint.turn() if endpoint and endpoint.is_watched() else nullcontext()
         with self._rules.seats, turn:
@@ -130,6 +141,7 @@ class Attempts:
         # cells and not by all.
         if self._last_refusal or not self._health.looks_down():
             self._release()
+            self._on_wait(self._lane)
         self._rules.stop.wait(seconds)
 
     def _release(self) -> None:

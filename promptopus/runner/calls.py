@@ -9,6 +9,7 @@ from promptopus.errors import NotRun
 from promptopus.runner.attempts import Attempts, RetryRules
 from promptopus.runner.cache import Cache
 from promptopus.runner.events import RunEvent
+from promptopus.runner.lane import OnWait
 from promptopus.runner.spend import Ledger
 from promptopus.runner.target import Target
 
@@ -20,8 +21,7 @@ class Call(NamedTuple):
     prompt: str
     opts: GenerateOptions
     sample: object
-    on_wait: Callable[[], None]
-    """Called when this thread is about to block and another could be sending."""
+    on_wait: OnWait
     usable: Callable[[GenerateResult], bool] | None = None
     """An answer that it rejects is not stored."""
 
@@ -47,7 +47,7 @@ class Caller:
         if key is None or self.cache is None:
             return self._pay(call, None), False
         # Equal requests share one answer, as they would on the next run.
-        with _Turn(self._pending, key, call.on_wait):
+        with _Turn(self._pending, key, call):
             answer = self.cache.get(key)
             if answer is None or (call.usable and not call.usable(answer)):
                 return self._pay(call, key), False
@@ -82,16 +82,14 @@ class Caller:
 class _Turn:
     """The first thread with a key goes ahead; the others wait until it is done."""
 
-    def __init__(
-        self, pending: dict[bytes, threading.Lock], key: bytes, on_wait: Callable[[], None]
-    ) -> None:
-        self._pending, self._key, self._on_wait = pending, key, on_wait
+    def __init__(self, pending: dict[bytes, threading.Lock], key: bytes, call: Call) -> None:
+        self._pending, self._key, self._call = pending, key, call
         self._lock = threading.Lock()
 
     def __enter__(self) -> None:
         self._lock.acquire()
         if (first := self._pending.setdefault(self._key, self._lock)) is not self._lock:
-            self._on_wait()
+            self._call.on_wait(self._call.target.lane)
             with first:
                 pass
 

@@ -66,6 +66,10 @@ class Cast:
     def everyone(self) -> list[Target]:
         return [*self.targets, *filter(None, (self.judge.target, self._embedder.target))]
 
+    def runs_user_code(self) -> bool:
+        has_plugins = not all(grader.built_in for grader in self._distinct)
+        return has_plugins or any(t.is_application and not t.endpoint for t in self.everyone())
+
     def plugin_graders(self) -> dict[str, str]:
         own = {grader.spec["type"]: grader for grader in self._distinct if not grader.built_in}
         return {name: hash_defining_file(grader.inner) for name, grader in own.items()}

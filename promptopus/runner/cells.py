@@ -1,7 +1,7 @@
 """Running one job: generate, through a tool loop if need be, then grade."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,6 +17,7 @@ from promptopus.runner.crew import Crew
 from promptopus.runner.deadline import Deadline, Expired
 from promptopus.runner.jobs import Job, write_output
 from promptopus.runner.judge import Grading, current_grading
+from promptopus.runner.lane import Lane, OnWait
 from promptopus.runner.target import PLUGIN_CONCURRENCY
 from promptopus.suite.schema import defaults_of
 
@@ -27,8 +28,12 @@ _SUMMED = (
 
 
 def run_job(job: Job, caller: Caller, crew: Crew[Any]) -> RunResult:
+    def fill(lane: Lane) -> None:
+        if lane.has_spare():
+            crew.recruit()
+
     try:
-        answer, cached = (job.answer, True) if job.answer else _generate(job, caller, crew.recruit)
+        answer, cached = (job.answer, True) if job.answer else _generate(job, caller, fill)
     except ProviderError as error:
         return job.unanswered(str(error), error.kind)
     except NotRun as reason:
@@ -36,9 +41,11 @@ def run_job(job: Job, caller: Caller, crew: Crew[Any]) -> RunResult:
     grading = Grading(job.sample or 0)
     if cached or job.target.is_instant:
         # Generating called for no more threads, so grading has to.
-        grading.on_wait = crew.recruit
+        grading.on_wait = fill
         if not all(grader.built_in for grader in job.graders):
             crew.recruit(PLUGIN_CONCURRENCY)
+    elif any(grader.family == "judge" or not grader.built_in for grader in job.graders):
+        fill(job.target.lane)  # Grading may take long, and this thread's slot is free.
     current_grading.set(grading)
     try:
         result = job.answered(answer, _grade(job, answer, grading))
@@ -56,7 +63,7 @@ def not_run(job: Job, reason: str) -> RunResult:
     return job.unanswered(f"not run: {reason}", NOT_RUN)
 
 
-def _generate(job: Job, caller: Caller, on_wait: Callable[[], None]) -> tuple[GenerateResult, bool]:
+def _generate(job: Job, caller: Caller, on_wait: OnWait) -> tuple[GenerateResult, bool]:
     setup, opts = job.request.setup, job.options()
     canned = setup.get("toolResults") if job.target.continues_tools else None
     sample, all_cached = (job.sample or 0, job.twin), True

@@ -14,6 +14,7 @@ from promptopus.providers.failures import excerpt
 from promptopus.report.summary import total
 from promptopus.runner.calls import Call, Caller
 from promptopus.runner.deadline import Deadline
+from promptopus.runner.lane import OnWait
 from promptopus.runner.target import Target
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ class Grading:
     """The cell being graded, which a judge call is charged to."""
 
     sample: int = 0
-    on_wait: Callable[[], None] = lambda: None
+    on_wait: OnWait = lambda lane: None
     deadline: Deadline | None = None
     calls: int = 0
     tokens: int = 0

@@ -3,12 +3,14 @@
 import itertools
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from promptopus.contracts import Allowance
 from promptopus.runner.window import Window
 
 _LONGEST_HEADER_PAUSE_S = 2.0
+_WAITERS_WANTED = 2  # With none, threads would be started and ended all the time.
 
 
 @dataclass(slots=True)
@@ -42,8 +44,14 @@ class Lane:
             self.window.raise_to(limit)
             self._changed.notify()
 
-    def acquire(self) -> bool:
-        """Wait for a slot. True if no other call is waiting for one."""
+    def has_spare(self) -> bool:
+        """Whether another thread could be sending."""
+        return not self._waiting and self._held < min(self.window.limit, self.window.most)
+
+    def has_queue(self) -> bool:
+        return self._waiting > _WAITERS_WANTED
+
+    def acquire(self) -> None:
         with self._changed:
             self._waiting += 1
             while (delay := self._delay(time.monotonic())) != 0:
@@ -54,7 +62,6 @@ class Lane:
                 self._next_start = time.monotonic() + self._interval_s
             if self._held < self.window.limit:
                 self._changed.notify()
-            return not self._waiting
 
     def release(self) -> None:
         with self._changed:
@@ -113,3 +120,7 @@ class Lane:
         if now < self._squeezed_until and self._held >= self._squeezed_to:
             return self._squeezed_until - now
         return max(0.0, self._next_start - now)
+
+
+OnWait = Callable[[Lane], None]
+"""Called by a thread that is about to block, so that another can use the lane's spare slots."""

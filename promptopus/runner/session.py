@@ -13,7 +13,7 @@ from promptopus.runner.cache import Cache
 from promptopus.runner.calls import INTERRUPTED, Caller
 from promptopus.runner.cast import Cast, RunOptions
 from promptopus.runner.cells import not_run, run_job
-from promptopus.runner.crew import Crew
+from promptopus.runner.crew import Crew, current_core
 from promptopus.runner.events import RunEvent, Stage
 from promptopus.runner.jobs import Job, number_twins
 from promptopus.runner.spend import Ledger
@@ -21,6 +21,7 @@ from promptopus.runner.target import PLUGIN_CONCURRENCY, Target
 
 MAX_IN_FLIGHT = 512
 _MAX_THREADS, _MAX_CREW, _MIN_CREW = 1536, 640, 48
+_LARGE_RUN = 1000
 _POLL_S = 0.05
 
 
@@ -69,7 +70,7 @@ class Session:
         crashes: list[BaseException] = []
         finished = threading.Event()
 
-        def work(index: int, crew: Crew[int]) -> None:
+        def work(index: int, crew: Crew[int]) -> bool:
             try:
                 result = run_job(jobs[index], self.caller, crew)
                 self._events.append(RunEvent("result", stage, result=result))
@@ -78,12 +79,17 @@ class Session:
                 crashes.append(error)
             if crashes or len(results) == len(jobs):
                 finished.set()
+            return jobs[index].target.lane.has_queue()
 
         queues: dict[Target, list[int]] = {}
         for index, job in enumerate(jobs):
             queues.setdefault(job.target, []).append(index)
         size = min(_MAX_CREW, max(_MIN_CREW, _MAX_THREADS // max(1, len(queues))))
-        crews = [Crew(queue, work, size) for queue in queues.values()]
+        # The user's code is never held to one core: it may have threads and processes of its own.
+        core = (
+            current_core() if len(jobs) >= _LARGE_RUN and not self.cast.runs_user_code() else None
+        )
+        crews = [Crew(queue, work, size, core) for queue in queues.values()]
         if jobs:
             self._events.append(RunEvent("start", stage, total=len(jobs)))
             self._supervise(crews, finished)
