@@ -133,3 +133,13 @@ def test_links_lead_somewhere(path):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readmes_suite_and_plugin_fit_together(cli):
+    blocks = re.findall(
+        r"^```(\w+)\n(.*?)^```", (ROOT / "README.md").read_text(encoding="utf-8"), re.M | re.S
+    )
+    Path("config.py").write_text(next(text for language, text in blocks if language == "python"))
+    suite = next(text for _, text in blocks if text.startswith("name:"))
+    Path("suite.yaml").write_text(suite + "      - {type: line-limit, max: 3}\n")
+    assert cli("validate", "suite.yaml").stdout == "ok: suite.yaml (1 case, 2 providers)\n"

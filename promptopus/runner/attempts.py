@@ -19,6 +19,7 @@ from promptopus.secrets import redact
 LONGEST_WAIT_S = 120
 _FIRST_BACKOFF_S, _LONGEST_BACKOFF_S = 0.5, 8
 _RATE_WINDOW_S = 65
+_REFUSALS_ALONE = 5
 _PASSED_OVER_TO_SUSPECT, _PASSED_OVER_TO_BLAME = 2, 20
 
 
@@ -37,7 +38,7 @@ class Attempts:
         self._rules, self._target, self._on_wait = rules, target, on_wait
         self._lane, self._health = target.lane, target.health
         self._has_slot = False
-        self._failures = self._retries_used = self._passed_over = 0
+        self._failures = self._retries_used = self._passed_over = self._refused_alone = 0
         self._wait_s = 0.0
         self._last_refusal: tuple[int, float] | None = None
 
@@ -97,6 +98,7 @@ class Attempts:
         hint = error.retry_after_ms
         is_hinted = isinstance(hint, int | float) and hint >= 0
         self._wait_s = (hint or 0) / 1000 if is_hinted else backoff * random.uniform(0.75, 1)
+        self._wait_s = max(self._wait_s, 0.005 * self._failures)  # A hint of 0 must not spin.
         if error.retryable and self._wait_s > LONGEST_WAIT_S:
             error = ProviderError(
                 f"{error} (it asks for a wait of {self._wait_s:.0f} s)", kind="quota"
@@ -128,8 +130,10 @@ class Attempts:
             return self._passed_over < _PASSED_OVER_TO_BLAME
         if previous is None:
             return lane.is_busy()
-        # A limit per minute refuses every call for a while.
-        return others_refused and time.monotonic() - lane.last_success < _RATE_WINDOW_S
+        # A limit per minute refuses every call for a while, also the last one of a run.
+        self._refused_alone += not others_refused
+        is_general = others_refused or not (is_suspect or self._refused_alone > _REFUSALS_ALONE)
+        return is_general and time.monotonic() - lane.last_success < _RATE_WINDOW_S
 
     def _announce(self, state: tenacity.RetryCallState) -> None:
         error = state.outcome and state.outcome.exception()
