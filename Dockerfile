@@ -1,4 +1,4 @@
-FROM docker.io/library/python:3.13-slim AS build
+FROM python:3.13-slim AS build
 # Sharing the system's packages lends it pip, and lets the Action add plugins' packages as a user.
 RUN python -m venv --without-pip --system-site-packages /opt/promptopus
 ENV PATH=/opt/promptopus/bin:$PATH
@@ -9,7 +9,7 @@ RUN python -m pip install --no-cache-dir --no-deps --requirement requirements.tx
 COPY . .
 RUN python -m pip install --no-cache-dir --no-deps . && python -m pip check
 
-FROM docker.io/library/python:3.13-slim
+FROM python:3.13-slim
 LABEL org.opencontainers.image.title="Promptopus" \
       org.opencontainers.image.description="Test prompts and LLM applications on every pull request." \
       org.opencontainers.image.source="https://github.com/promptopus/action"

@@ -34,10 +34,11 @@ def aliases(leaf, levels):
             "\n".join(["a0: &a0 []", *(f"a{n + 1}: &a{n + 1} [*a{n}]" for n in range(5000))]),
             "limit of 100 levels",
         ),
+        ("a: [" + "x," * 2_000_000 + "]", "limit of 1,250,000 keys and values"),
         (aliases("x", 12), "with aliases expanded"),
         (aliases("x" * 100_000, 6), "with aliases expanded"),
     ],
-    ids=["nesting", "nesting by aliases", "many aliases", "large aliases"],
+    ids=["nesting", "nesting by aliases", "many values", "many aliases", "large aliases"],
 )
 def test_yaml(cli, text, message):
     Path("s.yaml").write_text(text)

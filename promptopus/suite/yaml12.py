@@ -16,6 +16,7 @@ from promptopus.suite.document import Document
 from promptopus.suite.slips import YAML_SLIPS, likely_slip
 from promptopus.text import MAX_DEPTH
 
+MAX_WRITTEN = 1_250_000  # What can be parsed, and so refused, within three seconds.
 MAX_VALUES = 3_000_000
 MAX_CHARACTERS = 512 * 1024 * 1024
 
@@ -87,8 +88,15 @@ class _Builder:
         self._values = self._characters = 0
 
     def read(self, parser: Any) -> None:
+        written = 0
         for event in iter(parser.get_event, None):
             kind, line = type(event), event.start_mark.line + 1
+            written += kind is not yaml.MappingEndEvent and kind is not yaml.SequenceEndEvent
+            if written > MAX_WRITTEN:
+                message = (
+                    f"past the limit of {MAX_WRITTEN:,} keys and values; use a CSV or JSONL dataset"
+                )
+                raise self._refusal(message, line)
             if getattr(event, "tag", None) not in _KNOWN_TAGS:
                 raise self._refusal(f"the tag {event.tag} is not supported; quote the value", line)
             if kind is yaml.ScalarEvent:
@@ -115,8 +123,6 @@ class _Builder:
                 value = self._number(number, line)
         self._values += 1
         self._characters += len(text)
-        if self._values > MAX_VALUES:
-            self._check_limits(0, line)
         if event.anchor:
             self._anchors[event.anchor] = (value, 1, len(text), 0)
         self._add(value, line)
