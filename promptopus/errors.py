@@ -123,7 +123,14 @@ def describe(error: BaseException) -> str:
     if isinstance(error, ProviderError | GraderError | ConfigError):
         return str(error)
     place = user_frame(error)
-    return f"{type(error).__name__}: {error}" + (f" ({place})" if place.file else "")
+    where = f" ({place})" if place.file else ""
+    return f"{type(error).__name__}: {error}{where}{advice_for(error)}"
+
+
+def advice_for(error: BaseException) -> str:
+    if not isinstance(error, ModuleNotFoundError):
+        return ""
+    return "; it must be installed where Promptopus runs (in the Action, set `requirements` or `python`)"
 
 
 def short_path(path: str | Path) -> str:

@@ -6,7 +6,7 @@ import types
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from promptopus.errors import ConfigError, Place, short_path, user_frame
+from promptopus.errors import ConfigError, Place, advice_for, short_path, user_frame
 from promptopus.files import MAX_FILE_BYTES
 from promptopus.registry import Factory, Plugins
 from promptopus.text import digest
@@ -44,14 +44,18 @@ def load_plugins(path: str | Path) -> Plugins:
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # Dataclasses look their module up here.
     source = _read(path)
+    folders = [path.parent, Path.cwd()]
+    if Path(path.name).exists() or Path(path.stem).is_dir():
+        folders.reverse()  # The application's own `import config` must not find this file.
     try:
-        with importing_from(path.parent, Path.cwd()):
+        with importing_from(*folders):
             exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
         place = user_frame(error)
         said = error.msg if isinstance(error, SyntaxError) else error
         raise ConfigError(
-            f"{type(error).__name__}: {said}", place if place.file else Place(shown)
+            f"{type(error).__name__}: {said}{advice_for(error)}",
+            place if place.file else Place(shown),
         ) from error
     declared = [value for value in vars(module).values() if isinstance(value, Plugins)]
     config = vars(module).get("config")

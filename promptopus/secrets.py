@@ -14,6 +14,9 @@ from promptopus.text import shorten, to_json, well_formed
 REDACTED = "[redacted]"
 SECRET_NAME = re.compile(r"(key|token|secret|password|authorization|cookie)$", re.IGNORECASE)
 _BARE_KEY = re.compile(r"(?<!API)(?<!API_)KEY$", re.IGNORECASE)
+_SECRET_PART = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|PAT|CREDENTIALS?)(_|$)", re.IGNORECASE)
+_RANDOM = re.compile(r"(?=.*[0-9])\w[\w.+=/-]{11,}")
+_URL_PASSWORD = re.compile(r"[\w+.-]+://[^/:@\s]*:([^/@\s]+)@")
 _WORDS = re.compile(r"[a-z_.]{,20}")
 
 T = TypeVar("T")
@@ -62,12 +65,19 @@ def remember(secret: str) -> None:
 
 def remember_environment() -> None:
     """Plugins read keys that we never see, so take every variable that is named like one."""
-    for name, value in os.environ.items():
-        if SECRET_NAME.search(name) and len(value := value.strip()) >= 8:
-            # SORT_KEY=created_at is no secret, and answers may well hold it.
-            is_setting = _BARE_KEY.search(name) and _WORDS.fullmatch(value)
-            if not is_setting:
-                remember(value)
+    for name, written in os.environ.items():
+        value = written.strip()
+        if password := _URL_PASSWORD.match(value):
+            remember(password[1])
+        elif len(value) >= 8 and _is_key(name, value):
+            remember(value)
+
+
+def _is_key(name: str, value: str) -> bool:
+    """Not SORT_KEY=created_at or TOKEN_FILE=/run/token: answers may well hold those."""
+    if SECRET_NAME.search(name):
+        return not (_BARE_KEY.search(name) and _WORDS.fullmatch(value))
+    return bool(_SECRET_PART.search(name) and _RANDOM.fullmatch(value))
 
 
 def shown(value: object, limit: int = 80) -> str:

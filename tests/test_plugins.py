@@ -333,3 +333,30 @@ def test_a_key_that_a_plugin_reads_itself_is_redacted_before_it_is_shortened(mon
 def test_a_tool_call_nested_too_deeply_errors_its_cell():
     call = {"name": "f", "arguments": "[" * 600 + "]" * 600}
     assert generated(provider(lambda prompt: {"tool_calls": [call]}))[0]["status"] == "error"
+
+
+def test_the_plugin_file_does_not_shadow_the_applications_own_config(cli):
+    write("config.py", "DAYS = '30'")
+    write("app.py", "import config\nanswer = lambda prompt: config.DAYS")
+    write("evals/config.py", CONFIG % "")
+    cli(
+        "run",
+        write_suite(
+            [{"name": "a", "kind": "python", "function": "app:answer"}], path="evals/s.yaml"
+        ),
+    )
+    assert read()["results"][0]["output"]["text"] == "30"
+
+
+def test_variables_that_look_like_secrets_are_redacted_and_settings_are_not(cli):
+    secrets = {
+        "SHOP_KEY_PROD": "sk-fake0123456789",
+        "GH_PAT": "ghp_fake012345678",
+        "DB": "pg://u:fake-pw-123@h/d",
+    }
+    env = secrets | {"SORT_KEY": "created_at", "TOKEN_FILE": "/run/secrets/token1"}
+    cli(
+        "run", write_suite([{"name": "a", "kind": "mock", "text": " ".join(env.values())}]), env=env
+    )
+    expected = "[redacted] [redacted] pg://u:[redacted]@h/d created_at /run/secrets/token1"
+    assert read()["results"][0]["output"]["text"] == expected

@@ -80,6 +80,9 @@ def baseline_is_too_broken(pairing: Pairing, gated: Collection[str], findings: F
             f"Not compared, for errors in the baseline: {plural(len(lost), 'cell')}."
             + (f" Of those, failing now: {named(failing)}." if failing else "")
         )
+    if pairing.base["meta"].get("filtered"):
+        cells = [cell for cell in pairing.after if cell[1] in gated]
+        lost += [cell for cell in cells if cell[0] not in pairing.base_cases]
     return len(lost) > _MOST_LOST * len(cells)
 
 

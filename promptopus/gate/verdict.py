@@ -81,7 +81,9 @@ def _record(gate: GateResult, comparison: Comparison, pairing: Pairing) -> None:
     if comparison.findings.regressions:
         gate["verdict"] = "regression"
     elif comparison.is_empty:
-        gate["notes"].append("Too few cases have a result in both the baseline and this run.")
+        gate["notes"].append(
+            "Too few cases have a result in both the baseline and this run to compare them."
+        )
     else:
         gate["verdict"] = "improved" if comparison.improved else "no-regression"
 

@@ -14,9 +14,12 @@ from promptopus.report.storage import MAX_REPORT_BYTES
 
 
 def artifacts_of(github: GitHub, run_id: int, **query: str) -> dict[str, Any]:
-    """By name. Running a job again repeats its names, and the highest id is the latest."""
+    """By name. Running a job again repeats its names, and ids need not rise with time."""
     found = github.pages(f"/actions/runs/{run_id}/artifacts", "artifacts", **query)
-    return {artifact["name"]: artifact for artifact in sorted(found, key=lambda a: a["id"])}
+    in_order = sorted(
+        found, key=lambda artifact: (artifact.get("created_at") or "", artifact["id"])
+    )
+    return {artifact["name"]: artifact for artifact in in_order}
 
 
 def extract(github: GitHub, artifact: Any, targets: Mapping[str, Path]) -> bool:

@@ -17,10 +17,11 @@ from promptopus.github.artifacts import artifacts_of, extract
 from promptopus.github.client import GitHub, GitHubError
 from promptopus.github.event import TRUSTED_EVENTS, Event
 from promptopus.github.plan import REPORT
-from promptopus.report.outcome import why_not_evaluated
+from promptopus.report.outcome import Exit, exit_code, why_not_evaluated
 from promptopus.report.storage import MAX_REPORT_BYTES, read_report
 
 RUNS_SEARCHED = 30
+_FLAWED_TRIED = 5
 
 
 @dataclass
@@ -30,38 +31,64 @@ class Baseline:
     notes: list[str] = field(default_factory=list)
 
 
-def from_artifacts(
-    github: GitHub, event: Event, name: str, branch: str, workflow: str, target: Path
-) -> Baseline:
+@dataclass(frozen=True)
+class Search:
+    name: str
+    branch: str
+    workflow: str
+    is_selection: bool
+    """Whether this run covers only part of the suite, so that its baseline may too."""
+
+
+def from_artifacts(github: GitHub, event: Event, search: Search, target: Path) -> Baseline:
+    """The first report that is whole and free of errors, or else the first that is usable."""
+    name, branch = search.name, search.branch
     commit = _base_commit(github, event) if branch == event.base_branch else None
-    passed_over = ""
-    for run in _trusted_runs(github, event, branch, workflow, commit):
+    passed_over, flawed = "", list[Any]()
+    candidate = target.with_name(f"candidate-{target.name}")
+
+    def found(run: Any) -> Baseline:
+        note = f"The base commit `{(commit or '')[:7]}` has no usable report, so another stands in."
+        return Baseline(target, run["id"], [note] if commit and run["head_sha"] != commit else [])
+
+    for run in _trusted_runs(github, event, branch, search.workflow, commit):
         if not (artifact := artifacts_of(github, run["id"], name=name).get(name)):
             continue
-        target.unlink(missing_ok=True)
-        if not extract(github, artifact, {REPORT: target}):
+        candidate.unlink(missing_ok=True)
+        if not extract(github, artifact, {REPORT: candidate}):
             passed_over = passed_over or "has expired"
-        elif not target.exists() or why_not_evaluated(read_report(target)):
+        elif not candidate.exists() or why_not_evaluated(report := read_report(candidate)):
             passed_over = passed_over or "is of a run that could not be evaluated"
-        elif commit and run["head_sha"] != commit:
-            note = f"The base commit `{commit[:7]}` has no usable report, so another stands in."
-            return Baseline(target, run["id"], [note])
         else:
-            return Baseline(target, run["id"])
+            is_whole = search.is_selection or not report["meta"].get("filtered")
+            if is_whole and exit_code(report) != Exit.NOT_EVALUATED:
+                candidate.replace(target)
+                return found(run)
+            if not flawed:
+                candidate.replace(target)
+            flawed.append(run)
+            if len(flawed) == _FLAWED_TRIED:
+                break
+    if flawed:
+        return found(flawed[0])
     if passed_over:
         note = f"The latest report on `{branch}` {passed_over}. The next run there replaces it."
     else:
-        note = f"`{workflow}` has stored no report on `{branch}` yet. Run it on pushes there."
+        note = (
+            f"`{search.workflow}` has stored no report named `{name}` in its last {RUNS_SEARCHED} "
+            f"runs on `{branch}`. Run it on pushes there. A new path, name or matrix leg starts anew."
+        )
     return Baseline(notes=[note])
 
 
 def from_file(github: GitHub, event: Event, file: Path, target: Path) -> Baseline:
     """A committed file is read as the base branch has it. Any other was made by the workflow."""
     path, head = short_path(file), os.environ.get("GITHUB_SHA")
-    is_proposal = event.name in ("pull_request", "merge_group")
+    is_proposal = event.own_branch != event.base_branch
     if not is_proposal or Path(path).is_absolute() or ".." in Path(path).parts:
         return Baseline(file)
-    commit = _base_commit(github, event) or ""
+    branch = quote(event.base_branch or "")
+    commit = _base_commit(github, event) or github.get(f"/branches/{branch}")["commit"]["sha"]
     if _fetch_file(github, path, commit, target):
         if file.is_file() and filecmp.cmp(file, target, shallow=False):
             return Baseline(target)

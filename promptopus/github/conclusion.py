@@ -41,6 +41,8 @@ def conclude(plan: Plan, folder: Path, event: Event, artifact_url: str) -> Concl
         report = _finished_report(folder / UPLOADED)
     except ConfigError as error:
         return _without_report(plan, error.issues, event, context)
+    if event.head_sha:  # The run is of a test merge, which is not among the pull request's commits.
+        report["meta"]["commit"] = event.head_sha
     code = exit_code(report)
     cost = report["meta"]["spend"]["spentUsd"] if "spend" in report["meta"] else None
     rates = [summary["passRate"] for summary in report["providers"]]

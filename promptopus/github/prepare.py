@@ -15,6 +15,7 @@ from promptopus.github.inputs import Inputs
 from promptopus.github.names import evaluation_name
 from promptopus.github.plan import ENDING, PAGE, PLAN, REPORT, UPLOADED, Ending, Plan, load, save
 
+_SELECTS = re.compile(r"--(case|tag|providers)\b|-p")
 _WRONG_CODE = (
     "pull_request_target checks out the base branch, so it cannot evaluate a pull request. "
     "Run on pull_request."
@@ -33,6 +34,9 @@ def prepare(github: GitHub, event: Event, inputs: Inputs, home: Path) -> dict[st
     plan.comments = inputs.comment and not inputs.shard
     if event.name == "pull_request_target":
         plan.mistakes.append(Issue(_WRONG_CODE))
+    if inputs.shard and not has_artifacts():
+        plan.mistakes.append(Issue("Shards travel as artifacts, which this server does not store."))
+    cache.mkdir(parents=True, exist_ok=True)  # Saving a folder that is not there gives a warning.
     # A scheduled run is there to notice that a vendor's answers have drifted.
     uses_cache = inputs.cache and event.name != "schedule"
     try:
@@ -81,7 +85,9 @@ def _baseline(github: GitHub, event: Event, inputs: Inputs, name: str, target: P
             return Baseline(notes=["This server stores no artifacts. Set the `baseline` input."])
         if not (branch and workflow):
             raise ConfigError("set the inputs `baseline-branch` and `baseline-workflow`")
-        return baselines.from_artifacts(github, event, name, branch, workflow, target)
+        is_selection = any(map(_SELECTS.match, inputs.arguments))
+        search = baselines.Search(name, branch, workflow, is_selection)
+        return baselines.from_artifacts(github, event, search, target)
     except (GitHubError, ConfigError) as error:
         problem = f"The baseline could not be read: {_explained(error)}"
     # The base branch's own run must go ahead, or nothing could replace a bad baseline.

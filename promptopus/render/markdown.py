@@ -120,7 +120,8 @@ def _scope(report: Report) -> str:
     text += " (a selection)" if meta.get("filtered") else ""
     text += f" at {span(meta['commit'][:7])}" if "commit" in meta else ""
     if baseline := report["gate"].get("baseline") if "gate" in report else None:
-        text += ", compared with the baseline"
+        is_compared = report["gate"]["verdict"] != "no-baseline"
+        text += ", compared with the baseline" if is_compared else ". A baseline was found"
         text += f" at {span(baseline['commit'][:7])}" if "commit" in baseline else ""
         text += _age(baseline["generatedAt"], report["generatedAt"])
     return text + "."

@@ -38,7 +38,7 @@ class Attempts:
         self._rules, self._target, self._on_wait = rules, target, on_wait
         self._lane, self._health = target.lane, target.health
         self._has_slot = False
-        self._failures = self._retries_used = self._passed_over = self._refused_alone = 0
+        self.failures = self._retries_used = self._passed_over = self._refused_alone = 0
         self._wait_s = 0.0
         self._last_refusal: tuple[int, float] | None = None
 
@@ -93,12 +93,12 @@ class Attempts:
         return answer
 
     def _record(self, error: ProviderError, flight: Flight) -> ProviderError:
-        backoff = min(_LONGEST_BACKOFF_S, _FIRST_BACKOFF_S * 2 ** min(self._failures, 10))
-        self._failures += 1
+        backoff = min(_LONGEST_BACKOFF_S, _FIRST_BACKOFF_S * 2 ** min(self.failures, 10))
+        self.failures += 1
         hint = error.retry_after_ms
         is_hinted = isinstance(hint, int | float) and hint >= 0
         self._wait_s = (hint or 0) / 1000 if is_hinted else backoff * random.uniform(0.75, 1)
-        self._wait_s = max(self._wait_s, 0.005 * self._failures)  # A hint of 0 must not spin.
+        self._wait_s = max(self._wait_s, 0.005 * self.failures)  # A hint of 0 must not spin.
         if error.retryable and self._wait_s > LONGEST_WAIT_S:
             error = ProviderError(
                 f"{error} (it asks for a wait of {self._wait_s:.0f} s)", kind="quota"

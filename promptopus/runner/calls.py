@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from promptopus.contracts import GenerateOptions, GenerateResult
-from promptopus.errors import NotRun
+from promptopus.errors import NotRun, ProviderError
 from promptopus.runner.attempts import Attempts, RetryRules
 from promptopus.runner.cache import Cache
 from promptopus.runner.events import RunEvent
@@ -61,8 +61,14 @@ class Caller:
             return self._settle(call, key, call.target.generate(call.prompt, call.opts))
         call.target.load_prices()
         with Attempts(self._rules, call.target, call.on_wait) as attempts:
+            try:
+                answer = attempts.run(call.prompt, call.opts)
+            except ProviderError:
+                if attempts.failures:
+                    self.ledger.paid(0)  # Vendors do not bill errors, but it was a call.
+                raise
             # Settled before the slot is free, so that the next call sees what this one cost.
-            return self._settle(call, key, attempts.run(call.prompt, call.opts))
+            return self._settle(call, key, answer)
 
     def _settle(self, call: Call, key: bytes | None, answer: GenerateResult) -> GenerateResult:
         answer.cost_usd = call.target.list_cost(answer)

@@ -158,3 +158,9 @@ def test_a_baseline_that_mostly_errored_is_no_baseline():
 def test_adding_columns_keeps_the_comparison(providers, top):
     report = run(providers, numbered(10), options={"baseline": run(None, numbered(10))}, **top)
     assert report["gate"]["verdict"] == "regression"
+
+
+def test_a_baseline_of_a_small_selection_is_no_baseline(cli):
+    cli("run", write_suite(None, numbered(5)), "--case", "c0", "-o", "base.json")
+    cli("run", "suite.yaml", "--baseline", "base.json")
+    assert read()["gate"]["verdict"] == "no-baseline"

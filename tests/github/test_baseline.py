@@ -191,3 +191,30 @@ def test_enterprise_server_has_no_artifacts(action, events, main):
     job = action(events.pull_request(), {"GITHUB_SERVER_URL": "https://git.example.com"})
     assert (job.outputs["artifact"], job.outputs["verdict"]) == ("", "no-baseline")
     assert "Set the `baseline` input" in job.summary
+
+
+def test_nor_can_a_push_to_another_branch(action, github, events, lenient):
+    github.files["main", "lenient.json"] = Path("good.json").read_bytes()
+    assert action(events.push("evals/123"), baseline="lenient.json").code == 3
+
+
+def test_a_run_of_a_selection_does_not_displace_the_whole_baseline(action, events, main):
+    action(events.push(name="workflow_dispatch"), args="--case france")
+    assert action(events.pull_request()).outputs["verdict"] == "regression"
+
+
+def test_a_run_with_errors_does_not_displace_a_clean_baseline(action, events, model, main):
+    steady = model.respond
+    model.respond = lambda request: Reply({}, 400) if request.prompt == "peru" else steady(request)
+    assert action(events.push()).code == 4
+    model.respond = steady
+    assert action(events.pull_request()).outputs["verdict"] == "regression"
+
+
+def test_the_latest_artifact_is_found_by_its_time(action, github, events, main, lenient):
+    main.artifact["created_at"] = "2027-01-01T09:00:00Z"
+    earlier = github.add_artifact(
+        main.artifact["run"], main.artifact["name"], zipped({"report.json": lenient})
+    )
+    earlier["created_at"] = "2027-01-01T08:00:00Z"
+    assert action(events.pull_request()).outputs["verdict"] == "regression"

@@ -90,6 +90,7 @@ class GitHub:
             (r"POST /issues/(\d+)/comments", "pull-requests", self._create_comment),
             (r"(?:PATCH|DELETE) /issues/comments/(\d+)", "pull-requests", self._change_comment),
             (r"GET /git/commits/(\w+)", "contents", self._commit),
+            (r"GET /branches/(.+)", "contents", lambda _, name: {"commit": {"sha": name}}),
             (r"GET /contents/(.+)", "contents", self._file),
             ("GET /actions/runs", "actions", lambda r: self._page(r, self.runs, "workflow_runs")),
             (r"GET /actions/workflows/(.+)/runs", "actions", self._list_runs),
