@@ -130,7 +130,7 @@ def describe(error: BaseException) -> str:
 def advice_for(error: BaseException) -> str:
     if not isinstance(error, ModuleNotFoundError):
         return ""
-    return "; it must be installed where Promptopus runs (in the Action, set `requirements` or `python`)"
+    return "; install it where Promptopus runs (in the Action, set `requirements` or `python`)"
 
 
 def short_path(path: str | Path) -> str:

@@ -76,7 +76,7 @@ def from_artifacts(github: GitHub, event: Event, search: Search, target: Path) -
     else:
         note = (
             f"`{search.workflow}` has stored no report named `{name}` in its last {RUNS_SEARCHED} "
-            f"runs on `{branch}`. Run it on pushes there. A new path, name or matrix leg starts anew."
+            f"runs on `{branch}`. Run it on pushes there. A new path or matrix leg starts anew."
         )
     return Baseline(notes=[note])
 
