@@ -22,7 +22,7 @@ from benchmarks.tools import OURS, PEERS, environment, is_installed
 from benchmarks.vendor import Vendor, running_vendor
 from benchmarks.workloads import RERUN_TARGETS, WORKLOADS, Workload
 
-_QUICK_S = 8
+_QUICK_S = 13
 _SET_INTERFACE_FLAGS, _UP = 0x8914, 0x1
 
 # A child starts with its parent's peak memory, so a small parent runs and measures it.

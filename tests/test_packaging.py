@@ -52,6 +52,8 @@ def test_an_install_runs_init_run_and_view(source):
         try:
             address = re.search(r"http://[\w.:]+", process.stdout.readline())[0]
             with urllib.request.urlopen(address) as page:
-                assert b"My first suite" in page.read()
+                assert b"<script" in page.read()
+            with urllib.request.urlopen(f"{address}/report.json") as report:
+                assert json.load(report)["suiteName"] == "My first suite"
         finally:
             process.kill()

@@ -88,7 +88,7 @@ class Attempts:
                 raise self._record(error, flight) from None
         self._lane.answered(flight, (answer.latency_ms or 0) / 1000, answer.allowance)
         if endpoint:
-            endpoint.share_with_judge(self._lane)
+            endpoint.share_with_judge()
         self._health.succeeded()
         return answer
 

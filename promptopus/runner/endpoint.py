@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from promptopus.runner.lane import Lane
-from promptopus.runner.window import HOSTED_START, LOCAL_START
+from promptopus.runner.window import LOCAL_START
 
 _ANSWERS_TO_DECIDE = 4
 _BUNCHED = 0.25
@@ -47,11 +47,11 @@ class Endpoint:
                 self._sent_at.remove(sent_at)
                 self._changed.notify_all()
 
-    def share_with_judge(self, lane: Lane) -> None:
-        """The judge starts late and its latency is not reported, so it need not start small."""
-        judge, proven = self.judge_lane, lane.window.limit
-        if judge and self._is_parallel and proven > LOCAL_START and not judge.successes:
-            judge.start_at(min(proven, HOSTED_START))
+    def share_with_judge(self) -> None:
+        """The judge has to keep up with all the models, and its latency is not reported."""
+        if (judge := self.judge_lane) and self._is_parallel:
+            limits = (lane.window.limit for lane in self.lanes.values() if lane is not judge)
+            judge.raise_limit(sum(limit for limit in limits if limit > LOCAL_START))
 
     def _has_room(self) -> bool:
         is_serial = not self._is_parallel and self._answers >= _ANSWERS_TO_DECIDE

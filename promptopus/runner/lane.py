@@ -39,10 +39,12 @@ class Lane:
         self.window.most = min(self.window.most, most or self.window.most)
         self._interval_s = max(self._interval_s, 60 / per_minute if per_minute else 0)
 
-    def start_at(self, limit: int) -> None:
+    def raise_limit(self, limit: int) -> None:
+        """Never past what a 429 or queueing has shown."""
         with self._changed:
             self.window.raise_to(limit)
-            self._changed.notify()
+            if self._held < self.window.limit:
+                self._changed.notify()
 
     def has_spare(self) -> bool:
         """Whether another thread could be sending."""

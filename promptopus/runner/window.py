@@ -62,7 +62,7 @@ class Window:
     def _hold_at(self, limit: int) -> None:
         self.limit = self._ceiling = max(1, limit)
         self._probe_step = max(1, self.limit // 16)
-        self._until_probe = max(_PROBE_AFTER, 2 * self.limit)
+        self._until_probe = max(_PROBE_AFTER, 4 * self.limit)
 
     def _probe(self) -> None:
         """Limits change, and a verdict can be wrong: try more, faster each time it goes well."""
