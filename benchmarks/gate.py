@@ -75,7 +75,7 @@ def simulate(
         # A suspect that can be neither confirmed nor cleared blocks too, with exit 4.
         blocked += any(
             decision.regressed
-            or any(suspect.status == "unconfirmed" for suspect in decision.suspects)
+            or any((s.status, s.basis) == ("unconfirmed", "head-alone") for s in decision.suspects)
             for decision in decide(pairs, world).values()
         )
     return blocked / trials, world.calls / trials / cases / columns
