@@ -44,6 +44,9 @@ class BuiltInProvider(ABC):
     def check(self, prompt: str, opts: GenerateOptions) -> None:  # noqa: B027
         """Raise ValueError, before any call, if this request cannot be made."""
 
+    def warm_up(self) -> None:  # noqa: B027
+        """Do the slow part of a first call, which the limiter must not take for latency."""
+
     def route(self) -> Any:
         """What chooses who answers, apart from the request's body."""
         return self.endpoint

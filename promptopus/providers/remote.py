@@ -86,6 +86,10 @@ class RemoteProvider(BuiltInProvider):
             raise failure(reply)
         return reply, (time.perf_counter() - started) * 1000
 
+    def warm_up(self) -> None:
+        if self._transport is None:
+            self._connect()
+
     def _connect(self) -> "Transport":
         # Imported late: a run that the cache answers never loads `requests`.
         from promptopus.providers.transport import Transport

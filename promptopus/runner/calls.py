@@ -59,7 +59,7 @@ class Caller:
         self.check(call.target)
         if call.target.is_instant:
             return self._settle(call, key, call.target.generate(call.prompt, call.opts))
-        call.target.load_prices()
+        call.target.warm_up()
         with Attempts(self._rules, call.target, call.on_wait) as attempts:
             try:
                 answer = attempts.run(call.prompt, call.opts)

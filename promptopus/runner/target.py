@@ -119,8 +119,10 @@ class Target:
         except BaseException as error:
             raise ProviderError(describe(error), kind="exception") from None
 
-    def load_prices(self) -> None:
-        """Once, while the first call is in flight."""
+    def warm_up(self) -> None:
+        """Prices load once, while the first call is in flight."""
+        if self._built_in:
+            self._built_in.warm_up()
         if self._wants_prices:
             self._wants_prices = False
             self.tariff.load_in_background()

@@ -46,8 +46,9 @@ class Window:
         self._until_probe -= 1
         if self._until_probe <= 0 and self._ceiling < self.most and load >= self._ceiling:
             self._probe()
-        # One call alone proves nothing. Growth slows as overshooting a limit gets dearer.
-        self.raise_to(2 if load == 1 else min(4 * load, 8 + 3 * load // 2))
+        # One answer proves nothing. Growth slows as overshooting a limit gets dearer.
+        is_alone = load == 1 or (len(self._latencies) == 1 and len(samples) == 1)
+        self.raise_to(2 if is_alone else min(4 * load, 8 + 3 * load // 2))
 
     def raise_to(self, limit: int) -> None:
         self.limit = min(max(self.limit, limit), self._ceiling)
