@@ -1,5 +1,3 @@
-import contextlib
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -48,8 +46,7 @@ def merge(
             outputs.write(compare_reports(None, merged) if has_gate(merged) else merged)
         )
     base = read_report(baseline)
-    with contextlib.redirect_stdout(sys.stderr):
-        project = open_project(suite_file, config, no_config)
+    project = open_project(suite_file, config, no_config)
     options = replace(
         project.run_options(),
         concurrency=max_concurrency,

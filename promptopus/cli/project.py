@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,7 +40,8 @@ def open_project(suite_file: Path, config: Path | None, no_config: bool) -> Proj
     plugins = Plugins()
     if plugin_file:
         say(f"plugins: {short_path(plugin_file)}")
-        plugins = load_plugins(plugin_file)
+        with contextlib.redirect_stdout(sys.stderr):  # Plugins may print.
+            plugins = load_plugins(plugin_file)
     return Project(load_suite(suite_file, plugins), plugins)
 
 

@@ -1,5 +1,3 @@
-import contextlib
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -44,8 +42,7 @@ def run(
 ) -> None:
     """Run a suite, print the summary and write the report."""
     part, outputs = opt.parse_shard(shard), Outputs(out, export)
-    with contextlib.redirect_stdout(sys.stderr):  # Plugins may print.
-        project = open_project(suite_file, config, no_config)
+    project = open_project(suite_file, config, no_config)
     suite = select(
         project.suite,
         providers=opt.comma_separated(providers),

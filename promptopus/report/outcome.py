@@ -15,7 +15,6 @@ Cell = tuple[str, str]
 class Exit(IntEnum):
     OK = 0
     MISTAKE = 1
-    USAGE = 2
     GATE_FAILED = 3
     NOT_EVALUATED = 4
 
