@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from promptopus.contracts import EvalSuite, ProviderLike
-from promptopus.errors import ConfigError
+from promptopus.core.contracts import EvalSuite, ProviderLike
+from promptopus.core.errors import ConfigError
+from promptopus.core.spec import Spec
 from promptopus.gate.evidence import draw_spares
 from promptopus.gate.verdict import has_gate, judge_report, refuse_shard
 from promptopus.report.build import build_report, tally_up
@@ -15,10 +16,9 @@ from promptopus.report.outcome import why_not_evaluated
 from promptopus.report.shards import add_spend, share_of
 from promptopus.report.storage import read_report
 from promptopus.report.types import Report, Shard
-from promptopus.runner.cast import RunOptions
 from promptopus.runner.events import RunEvent
-from promptopus.runner.session import Session
-from promptopus.spec import Spec
+from promptopus.runner.prepare import RunOptions
+from promptopus.runner.sampler import Session
 
 
 def run_suite(

@@ -22,7 +22,7 @@ from promptopus.cli import (
     view,
 )
 from promptopus.cli.console import print_mistakes, write_out
-from promptopus.errors import ConfigError
+from promptopus.core.errors import ConfigError
 from promptopus.report.outcome import Exit
 from promptopus.version import __version__
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import typer
 
 from promptopus.cli.console import say
-from promptopus.errors import ConfigError
+from promptopus.core.errors import ConfigError
+from promptopus.core.secrets import remember_environment
 from promptopus.report.outcome import Exit
-from promptopus.secrets import remember_environment
 
 action = typer.Typer(no_args_is_help=True)
 _log = partial(print, flush=True)

@@ -1,8 +1,8 @@
 import typer
 
+from promptopus.calls.cache import DEFAULT_FOLDER, MAX_AGE_DAYS, MAX_BYTES, cache_info, clear_cache
 from promptopus.cli import options as opt
-from promptopus.files import MIB
-from promptopus.runner.cache import DEFAULT_FOLDER, MAX_AGE_DAYS, MAX_BYTES, cache_info, clear_cache
+from promptopus.core.files import MIB
 
 cache = typer.Typer(help="Look at or empty the response cache.", no_args_is_help=True)
 

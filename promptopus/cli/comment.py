@@ -4,10 +4,10 @@ from typing import Annotated
 import typer
 
 from promptopus.cli.console import print_mistakes, say
-from promptopus.errors import ConfigError
+from promptopus.core.errors import ConfigError
+from promptopus.core.secrets import redact, remember_environment
 from promptopus.report.outcome import Exit
 from promptopus.report.storage import read_report
-from promptopus.secrets import redact, remember_environment
 
 
 def comment(

@@ -4,9 +4,9 @@ import os
 import sys
 from typing import TextIO
 
-from promptopus.errors import ConfigError
-from promptopus.secrets import redact
-from promptopus.text import log_line, plural
+from promptopus.core.errors import ConfigError
+from promptopus.core.secrets import redact
+from promptopus.core.text import log_line, plural
 
 _MISTAKES_SHOWN = 100
 

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from promptopus.cli.console import say
-from promptopus.errors import ConfigError, Place
-from promptopus.files import write_atomically
+from promptopus.core.errors import ConfigError, Place
+from promptopus.core.files import write_atomically
 
 _EXAMPLE = Path(__file__).with_name("example.suite.yaml")
 

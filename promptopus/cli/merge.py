@@ -4,16 +4,16 @@ from typing import Annotated
 
 import typer
 
+from promptopus.calls.cache import DEFAULT_FOLDER
 from promptopus.cli import options as opt
 from promptopus.cli.project import open_project
 from promptopus.cli.running import Outputs, run_and_exit
-from promptopus.contracts import EvalSuite
+from promptopus.core.contracts import EvalSuite
 from promptopus.gate.verdict import has_gate
 from promptopus.library import compare_reports, gate_merged
 from promptopus.report.shards import merge_reports
 from promptopus.report.storage import read_report
 from promptopus.report.types import Report
-from promptopus.runner.cache import DEFAULT_FOLDER
 
 
 def merge(

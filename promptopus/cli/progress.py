@@ -6,11 +6,11 @@ from collections import Counter
 from typing import Any, Self
 
 from promptopus.cli.console import say
+from promptopus.core.secrets import redact
+from promptopus.core.text import log_line
 from promptopus.render.verdict import failure_lines
 from promptopus.report.outcome import outcome
 from promptopus.runner.events import RunEvent
-from promptopus.secrets import redact
-from promptopus.text import log_line
 
 _STAGES = {
     "run": "Running",

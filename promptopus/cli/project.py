@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from promptopus.cli.console import say
-from promptopus.contracts import EvalSuite
-from promptopus.errors import ConfigError, Place, short_path
-from promptopus.files import read_text
+from promptopus.core.contracts import EvalSuite
+from promptopus.core.errors import ConfigError, Place, short_path
+from promptopus.core.files import read_text
+from promptopus.core.secrets import remember_environment
 from promptopus.graders import create_grader_registry
-from promptopus.plugins import find_plugin_file, load_plugins
+from promptopus.plugins.discovery import find_plugin_file, load_plugins
+from promptopus.plugins.registry import Plugins
 from promptopus.providers import create_provider_registry
-from promptopus.registry import Plugins
-from promptopus.runner.cast import RunOptions
-from promptopus.secrets import remember_environment
+from promptopus.runner.prepare import RunOptions
 from promptopus.suite.load import load_suite
 
 

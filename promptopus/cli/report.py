@@ -6,8 +6,8 @@ import typer
 
 from promptopus.cli import options as opt
 from promptopus.cli.running import print_table
-from promptopus.errors import ConfigError, Place
-from promptopus.files import write_atomically
+from promptopus.core.errors import ConfigError, Place
+from promptopus.core.files import write_atomically
 from promptopus.render.formats import render_report
 from promptopus.report.storage import read_report
 from promptopus.report.types import Report

@@ -4,18 +4,18 @@ from typing import Annotated
 
 import typer
 
+from promptopus.calls.cache import DEFAULT_FOLDER
 from promptopus.cli import options as opt
 from promptopus.cli.project import current_commit, open_project
 from promptopus.cli.running import Outputs, run_and_exit
+from promptopus.core.text import log_line
 from promptopus.library import evaluate
 from promptopus.render.metrics import format_value
 from promptopus.report.storage import read_report
 from promptopus.report.summary import total
 from promptopus.report.types import Report
-from promptopus.runner.cache import DEFAULT_FOLDER
-from promptopus.runner.estimate import ASSUMED_ANSWER_TOKENS, Estimate, estimate_run
+from promptopus.runner.dry_run import ASSUMED_ANSWER_TOKENS, Estimate, estimate_run
 from promptopus.suite.selection import select
-from promptopus.text import log_line
 
 
 def run(

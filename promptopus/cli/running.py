@@ -15,14 +15,14 @@ import typer
 from promptopus.cli.console import print_mistakes, say, uses_colour, write_out
 from promptopus.cli.options import split_export
 from promptopus.cli.progress import Progress
-from promptopus.errors import ConfigError, Mistakes, Place, short_path
-from promptopus.files import ensure_writable, write_atomically
-from promptopus.providers.command_app import stop_commands
+from promptopus.core.errors import ConfigError, Mistakes, Place, short_path
+from promptopus.core.files import ensure_writable, write_atomically
+from promptopus.providers.apps.command import stop_commands
 from promptopus.render.formats import render_report
 from promptopus.report.outcome import Exit, exit_code
 from promptopus.report.storage import write_report
 from promptopus.report.types import Report
-from promptopus.runner.cast import RunOptions
+from promptopus.runner.prepare import RunOptions
 
 
 class Outputs:

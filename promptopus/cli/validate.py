@@ -8,13 +8,13 @@ import typer
 
 from promptopus.cli import options as opt
 from promptopus.cli.project import Project, open_project
-from promptopus.contracts import ProviderLike
-from promptopus.errors import ConfigError, Mistakes
+from promptopus.core.contracts import ProviderLike
+from promptopus.core.errors import ConfigError, Mistakes
+from promptopus.core.secrets import without_keys
+from promptopus.core.spec import Spec
+from promptopus.core.text import log_line, plural
 from promptopus.providers.mock import MockProvider
-from promptopus.runner.session import Session
-from promptopus.secrets import without_keys
-from promptopus.spec import Spec
-from promptopus.text import log_line, plural
+from promptopus.runner.sampler import Session
 
 
 def validate(

@@ -11,7 +11,7 @@ from socketserver import ThreadingTCPServer
 from typing import Any
 
 from promptopus.cli.view_site import Site
-from promptopus.errors import ConfigError
+from promptopus.core.errors import ConfigError
 
 _LOOPBACK = "127.0.0.1"
 # A web page can point its own domain at 127.0.0.1, but its requests still name that domain.

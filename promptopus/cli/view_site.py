@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from promptopus.cli.console import say
-from promptopus.errors import ConfigError, Mistakes, Place, short_path
+from promptopus.core.errors import ConfigError, Mistakes, Place, short_path
+from promptopus.core.text import plural
 from promptopus.render import dashboard
 from promptopus.render.dashboard.history import Run, run_of
 from promptopus.report.storage import read_report, report_chunks
 from promptopus.report.types import Report
-from promptopus.text import plural
 
 
 class Content(NamedTuple):

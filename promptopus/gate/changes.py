@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from promptopus.core.text import plural, shorten, to_json
 from promptopus.gate.pairing import Pairing
 from promptopus.gate.rules import LIMITS, is_gated, limits_for, providers_by_column
 from promptopus.report.types import SuiteChange
 from promptopus.suite.schema import defaults_of
-from promptopus.text import plural, shorten, to_json
 
 _NAMED = 20
 _LOOSER_WHEN_HIGHER = {"chars", "maxMs", "p95Ms", "maxUsd", "tolerance", "max"}

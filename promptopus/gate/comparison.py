@@ -13,7 +13,7 @@ from promptopus.gate.statistics import Count, Pair, detectable_drop
 from promptopus.report.outcome import outcome
 from promptopus.report.summary import summarize
 from promptopus.report.types import BaselineAnswer, CaseChange, ColumnComparison, Tally
-from promptopus.runner.session import Session
+from promptopus.runner.sampler import Session
 
 
 class Comparison:

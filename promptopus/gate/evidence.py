@@ -5,8 +5,10 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from promptopus.contracts import Request
-from promptopus.errors import ConfigError
+from promptopus.calls.model import Target
+from promptopus.core.contracts import Request
+from promptopus.core.errors import ConfigError
+from promptopus.core.secrets import REDACTED
 from promptopus.gate.decision import Draw
 from promptopus.gate.pairing import Pairing, count_of
 from promptopus.gate.rules import is_gated
@@ -15,9 +17,7 @@ from promptopus.report.build import REQUEST_KEYS, request_fields
 from promptopus.report.outcome import Cell, by_cell
 from promptopus.report.types import CaseRecord, ColumnRecord, Report, RunResult
 from promptopus.runner.jobs import Job, read_output
-from promptopus.runner.session import Session
-from promptopus.runner.target import Target
-from promptopus.secrets import REDACTED
+from promptopus.runner.sampler import Session
 
 DEFAULT_SPARES = 12
 # Sample numbers are part of the cache key; these ranges keep each kind of sample independent.

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from promptopus.core.text import plural
 from promptopus.gate.decision import ColumnDecision, Suspect
 from promptopus.report.outcome import Cell
 from promptopus.report.types import ColumnComparison
-from promptopus.text import plural
 
 _NAMED = 5
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from promptopus.core.text import plural
 from promptopus.gate.decision import SUSPICIOUS_DROP, Draw
 from promptopus.gate.evidence import LiveEvidence
 from promptopus.gate.findings import Findings, named
@@ -9,7 +10,6 @@ from promptopus.gate.pairing import Pairing, count_of
 from promptopus.gate.rules import limits_for, providers_by_column
 from promptopus.gate.statistics import Count
 from promptopus.report.outcome import Cell
-from promptopus.text import plural
 
 _MOST_LOST = 0.2
 _TRIES_AFTER_AN_ERROR = 4

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from promptopus.core.text import digest
 from promptopus.gate.rules import providers_by_column
 from promptopus.gate.statistics import Count
 from promptopus.report.outcome import Cell, by_cell, outcome
 from promptopus.report.types import CaseRecord, Report, RunResult
-from promptopus.text import digest
 
 _EXPECTED = ("value", "values", "arguments", "calls")
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
+from promptopus.core.text import as_text
 from promptopus.report.outcome import outcome
 from promptopus.report.types import ColumnComparison, Limits, ProviderSummary, Report, RuleResult
-from promptopus.text import as_text
 
 LIMITS = tuple(Limits.__annotations__)
 _ROUNDING = 1e-12

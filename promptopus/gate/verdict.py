@@ -1,13 +1,13 @@
 """The gate's verdict on a report."""
 
-from promptopus.errors import ConfigError
+from promptopus.core.errors import ConfigError
 from promptopus.gate.changes import suite_changes
 from promptopus.gate.comparison import Comparison
 from promptopus.gate.pairing import Pairing
 from promptopus.gate.rules import check_rules, is_gated, limits_for, providers_by_column
 from promptopus.report.outcome import why_not_evaluated
 from promptopus.report.types import GateResult, Report, RuleResult
-from promptopus.runner.session import Session
+from promptopus.runner.sampler import Session
 
 _REASONS_SHOWN = 20
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from promptopus.errors import ConfigError
+from promptopus.core.errors import ConfigError
 from promptopus.github.client import GitHub, GitHubError, too_large
 from promptopus.report.storage import MAX_REPORT_BYTES
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from promptopus.errors import short_path
+from promptopus.core.errors import short_path
 from promptopus.github.artifacts import artifacts_of, extract
 from promptopus.github.client import GitHub, GitHubError
 from promptopus.github.event import TRUSTED_EVENTS, Event

@@ -8,10 +8,10 @@ from typing import IO, Any, Self
 import requests
 import tenacity
 
-from promptopus.errors import ConfigError
-from promptopus.files import MIB
-from promptopus.secrets import remember
-from promptopus.text import shorten
+from promptopus.core.errors import ConfigError
+from promptopus.core.files import MIB
+from promptopus.core.secrets import remember
+from promptopus.core.text import shorten
 
 _TIMEOUT_S = 30
 _LONGEST_WAIT_S = 90

@@ -5,9 +5,9 @@ import uuid
 from collections.abc import Mapping
 from typing import Literal
 
-from promptopus.errors import ConfigError, Place
-from promptopus.secrets import redact
-from promptopus.text import log_line
+from promptopus.core.errors import ConfigError, Place
+from promptopus.core.secrets import redact
+from promptopus.core.text import log_line
 
 Level = Literal["error", "warning", "notice"]
 MOST_ANNOTATIONS = 10

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from promptopus.errors import ConfigError, Issue, Place
+from promptopus.core.errors import ConfigError, Issue, Place
+from promptopus.core.secrets import redact
+from promptopus.core.text import as_text
 from promptopus.github.commands import MOST_ANNOTATIONS, Level, annotation
 from promptopus.github.event import Event
 from promptopus.github.plan import ENDING, REPORT, UPLOADED, Ending, Plan, load
@@ -14,8 +16,6 @@ from promptopus.render.markdown_cases import Cases
 from promptopus.report.outcome import Exit, exit_code, why_not_evaluated
 from promptopus.report.storage import read_report
 from promptopus.report.types import Report
-from promptopus.secrets import redact
-from promptopus.text import as_text
 
 NOT_EVALUATED = "Not evaluated"
 COULD_NOT_EVALUATE = verdict.VERDICTS["could-not-evaluate"]

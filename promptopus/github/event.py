@@ -6,9 +6,9 @@ from typing import Any
 
 import jmespath
 
-from promptopus.errors import ConfigError, Place
-from promptopus.files import read_text
-from promptopus.text import parse_json
+from promptopus.core.errors import ConfigError, Place
+from promptopus.core.files import read_text
+from promptopus.core.text import parse_json
 
 TRUSTED_EVENTS = ("push", "schedule", "workflow_dispatch")
 """Only someone with write access can start these, and they run the branch's own code."""

@@ -10,11 +10,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO
 
-from promptopus.errors import Issue, Place
+from promptopus.core.errors import Issue, Place
+from promptopus.core.secrets import redact, remember_environment
+from promptopus.core.text import log_line
 from promptopus.github.plan import ENDING, PLAN, UPLOADED, Ending, Plan, load, save
 from promptopus.report.outcome import Exit
-from promptopus.secrets import redact, remember_environment
-from promptopus.text import log_line
 
 Log = Callable[[str], None]
 

@@ -4,8 +4,8 @@ import os
 import shlex
 from dataclasses import dataclass
 
-from promptopus.errors import Issue, Place
-from promptopus.text import as_text, parse_json
+from promptopus.core.errors import Issue, Place
+from promptopus.core.text import as_text, parse_json
 
 
 @dataclass

@@ -3,8 +3,8 @@
 import re
 from pathlib import PurePath
 
-from promptopus.errors import short_path
-from promptopus.text import digest
+from promptopus.core.errors import short_path
+from promptopus.core.text import digest
 
 
 def evaluation_name(suite: str, label: str) -> str:

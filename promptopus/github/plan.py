@@ -6,9 +6,9 @@ from typing import TypeVar
 
 import msgspec
 
-from promptopus.errors import ConfigError, Issue, Place
-from promptopus.files import read_text, write_atomically
-from promptopus.secrets import redact
+from promptopus.core.errors import ConfigError, Issue, Place
+from promptopus.core.files import read_text, write_atomically
+from promptopus.core.secrets import redact
 
 PLAN, ENDING = "plan.json", "ending.json"
 REPORT, PAGE = "report.json", "report.html"

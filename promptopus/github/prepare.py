@@ -5,7 +5,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from promptopus.errors import ConfigError, Issue
+from promptopus.core.errors import ConfigError, Issue
 from promptopus.github import baseline as baselines
 from promptopus.github.artifacts import artifacts_of, extract
 from promptopus.github.baseline import Baseline

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from promptopus.contracts import GraderDeps
+from promptopus.core.contracts import GraderDeps
+from promptopus.core.spec import Spec
 from promptopus.graders import budgets, judged, numeric, patterns, structured, textual, tools
 from promptopus.graders.checked import CheckedGrader, checked
-from promptopus.registry import Factory, Registry, as_spec, call_factory
-from promptopus.spec import Spec
+from promptopus.plugins.registry import Factory, Registry, as_spec, call_factory
 
 BUILT_IN: dict[str, Factory] = {
     "non-empty": textual.non_empty,

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from promptopus.contracts import Family, GradeContext, Grader, GraderResult
-from promptopus.secrets import redact
-from promptopus.spec import Spec
+from promptopus.core.contracts import Family, GradeContext, Grader, GraderResult
+from promptopus.core.secrets import redact
+from promptopus.core.spec import Spec
+from promptopus.core.text import shorten, to_json
 from promptopus.suite.schema import defaults_of
-from promptopus.text import shorten, to_json
 
 
 class Finding(NamedTuple):

@@ -1,10 +1,10 @@
 """Graders of a call's latency and cost."""
 
-from promptopus.contracts import GradeContext, Grader
-from promptopus.errors import GraderError
+from promptopus.core.contracts import GradeContext, Grader
+from promptopus.core.errors import GraderError
+from promptopus.core.spec import Spec
+from promptopus.core.text import as_text
 from promptopus.graders.base import Finding, grader_of
-from promptopus.spec import Spec
-from promptopus.text import as_text
 
 
 def latency_budget(spec: Spec) -> Grader:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, get_args
 
-from promptopus.contracts import Family, GradeContext, GraderResult, Verdict
-from promptopus.errors import ConfigError, GraderError, NotRun, describe
-from promptopus.secrets import shown
-from promptopus.spec import Spec
-from promptopus.text import as_text, camel_case, parse_json
-from promptopus.usercode import awaited
+from promptopus.core.contracts import Family, GradeContext, GraderResult, Verdict
+from promptopus.core.errors import ConfigError, GraderError, NotRun, describe
+from promptopus.core.secrets import shown
+from promptopus.core.spec import Spec
+from promptopus.core.text import as_text, camel_case, parse_json
+from promptopus.plugins.modules import awaited
 
 DEFAULT_THRESHOLD = 0.7
 

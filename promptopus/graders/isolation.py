@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from promptopus.errors import GraderError
+from promptopus.core.errors import GraderError
 from promptopus.graders import matching
 
 TIME_LIMIT_S = 3

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-from promptopus.contracts import GradeContext, Grader, GraderDeps, Judge
-from promptopus.errors import ConfigError, GraderError
+from promptopus.core.contracts import GradeContext, Grader, GraderDeps, Judge
+from promptopus.core.errors import ConfigError, GraderError
+from promptopus.core.spec import Spec
+from promptopus.core.text import as_text, digest, to_json
 from promptopus.graders.base import Finding, grader_of, option
 from promptopus.graders.verdicts import read_checklist
-from promptopus.spec import Spec
-from promptopus.text import as_text, digest, to_json
 
 _CHECKLIST_INSTRUCTIONS = (
     "You are a strict, impartial evaluator. Decide for each numbered criterion whether the answer "

@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from promptopus.contracts import GradeContext, Grader, GraderDeps
-from promptopus.errors import ConfigError, GraderError
+from promptopus.core.contracts import GradeContext, Grader, GraderDeps
+from promptopus.core.errors import ConfigError, GraderError
+from promptopus.core.spec import Spec
+from promptopus.core.text import as_text, shorten
 from promptopus.graders.base import Finding, grader_of, option, quoted
 from promptopus.graders.textual import folding
-from promptopus.spec import Spec
 from promptopus.suite.options import expected_number
-from promptopus.text import as_text, shorten
 
 MAX_EDIT_CELLS = 10**11
 # A hyphen after a letter or digit joins words or a range; it is not a sign.

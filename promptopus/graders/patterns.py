@@ -2,11 +2,11 @@
 
 import re
 
-from promptopus.contracts import GradeContext, Grader
+from promptopus.core.contracts import GradeContext, Grader
+from promptopus.core.spec import Spec
 from promptopus.graders.base import Finding, grader_of
 from promptopus.graders.isolation import isolated
 from promptopus.graders.matching import search
-from promptopus.spec import Spec
 from promptopus.suite.options import engine_flags
 
 _SAFE_STEPS = 10**8

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, overload
 
-from promptopus.contracts import Family, Grader, GraderDeps
-from promptopus.errors import ConfigError
-from promptopus.registry import bind_options
-from promptopus.secrets import redact
-from promptopus.spec import Spec
-from promptopus.text import as_text, shorten
+from promptopus.core.contracts import Family, Grader, GraderDeps
+from promptopus.core.errors import ConfigError
+from promptopus.core.secrets import redact
+from promptopus.core.spec import Spec
+from promptopus.core.text import as_text, shorten
+from promptopus.plugins.registry import bind_options
 
 GraderFactory = Callable[[Spec, GraderDeps], Grader]
 _RESERVED = frozenset({"type", "not", "threshold", "timeoutMs"})

@@ -4,15 +4,15 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from promptopus.contracts import GradeContext, Grader
-from promptopus.errors import GraderError
+from promptopus.core.contracts import GradeContext, Grader
+from promptopus.core.errors import GraderError
+from promptopus.core.secrets import redact
+from promptopus.core.spec import Spec
+from promptopus.core.text import parse_json, shorten, to_json
 from promptopus.graders.base import Finding, grader_of, option, quoted
 from promptopus.graders.isolation import isolated
 from promptopus.graders.matching import violations
-from promptopus.secrets import redact
-from promptopus.spec import Spec
 from promptopus.suite.options import expected_json
-from promptopus.text import parse_json, shorten, to_json
 
 _CAN_RUN_AWAY = re.compile(
     r'"(pattern|patternProperties|uniqueItems|\$(dynamicR|recursiveR|r)ef)":'

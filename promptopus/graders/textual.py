@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from promptopus.contracts import GradeContext, Grader
+from promptopus.core.contracts import GradeContext, Grader
+from promptopus.core.spec import Spec
+from promptopus.core.text import as_text, to_json
 from promptopus.graders.base import Finding, grader_of, option, quoted
-from promptopus.spec import Spec
-from promptopus.text import as_text, to_json
 
 
 def folding(spec: Spec) -> Callable[[str], str]:

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from promptopus.contracts import GradeContext, Grader, ToolCall
+from promptopus.core.contracts import GradeContext, Grader, ToolCall
+from promptopus.core.spec import Spec
+from promptopus.core.text import shorten
 from promptopus.graders.base import Finding, grader_of, option, quoted
 from promptopus.graders.structured import compare_fields
-from promptopus.spec import Spec
 from promptopus.suite.options import expected_json
-from promptopus.text import shorten
 
 
 def tool_called(spec: Spec) -> Grader:

@@ -3,19 +3,19 @@
 from collections.abc import Mapping
 from typing import Any
 
-from promptopus.contracts import ProviderLike
-from promptopus.errors import ConfigError
-from promptopus.providers.anthropic import AnthropicProvider
-from promptopus.providers.azure import AzureProvider
-from promptopus.providers.bedrock import BedrockProvider
-from promptopus.providers.command_app import CommandProvider
-from promptopus.providers.gemini import GeminiProvider
-from promptopus.providers.http_app import HttpProvider
+from promptopus.core.contracts import ProviderLike
+from promptopus.core.errors import ConfigError
+from promptopus.core.spec import Spec
+from promptopus.plugins.registry import Registry, as_spec, call_factory
+from promptopus.providers.apps.command import CommandProvider
+from promptopus.providers.apps.function import PythonProvider
+from promptopus.providers.apps.service import HttpProvider
 from promptopus.providers.mock import MockProvider
-from promptopus.providers.openai import CompatibleProvider, OpenAIProvider
-from promptopus.providers.python_app import PythonProvider
-from promptopus.registry import Registry, as_spec, call_factory
-from promptopus.spec import Spec
+from promptopus.providers.vendors.anthropic import AnthropicProvider
+from promptopus.providers.vendors.azure import AzureProvider
+from promptopus.providers.vendors.bedrock import BedrockProvider
+from promptopus.providers.vendors.gemini import GeminiProvider
+from promptopus.providers.vendors.openai import CompatibleProvider, OpenAIProvider
 
 BUILT_IN = (
     AnthropicProvider,

@@ -11,11 +11,11 @@ from numbers import Real
 from typing import Any, get_args
 from uuid import UUID
 
-from promptopus.contracts import Allowance, Finish, GenerateResult, ToolCall
-from promptopus.errors import ProviderError
-from promptopus.providers.vendor import arguments_of
-from promptopus.secrets import shown
-from promptopus.text import MAX_DEPTH, camel_case, is_too_deep, well_formed
+from promptopus.core.contracts import Allowance, Finish, GenerateResult, ToolCall
+from promptopus.core.errors import ProviderError
+from promptopus.core.secrets import shown
+from promptopus.core.text import MAX_DEPTH, camel_case, is_too_deep, well_formed
+from promptopus.providers.vendors.base import arguments_of
 
 _FIELDS = tuple(field.name for field in dataclasses.fields(GenerateResult))
 _FIELD_BY_KEY = {key: name for name in _FIELDS for key in (name, camel_case(name))}

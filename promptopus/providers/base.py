@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from promptopus.contracts import GenerateOptions, GenerateResult
+from promptopus.core.contracts import GenerateOptions, GenerateResult
+from promptopus.core.spec import Spec
+from promptopus.core.text import camel_case
+from promptopus.plugins.registry import as_spec
 from promptopus.providers.prices import Tariff
-from promptopus.registry import as_spec
-from promptopus.spec import Spec
 from promptopus.suite.schema import defaults_of
-from promptopus.text import camel_case
 
 
 def timeout_seconds(spec: Spec) -> float:

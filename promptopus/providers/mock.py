@@ -2,7 +2,7 @@
 
 import math
 
-from promptopus.contracts import GenerateOptions, GenerateResult
+from promptopus.core.contracts import GenerateOptions, GenerateResult
 from promptopus.providers.base import BuiltInProvider
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from promptopus.contracts import GenerateResult
+from promptopus.core.contracts import GenerateResult
 
 _VENDOR_BY_PREFIX = {"workers-ai/": "cloudflare", "@cf/": "cloudflare"}
 _table_lock = threading.Lock()

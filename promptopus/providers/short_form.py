@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from promptopus.contracts import GenerateOptions, Provider
-from promptopus.registry import bind_options
-from promptopus.spec import COMMON_PROVIDER_KEYS, Spec
+from promptopus.core.contracts import GenerateOptions, Provider
+from promptopus.core.spec import COMMON_PROVIDER_KEYS, Spec
+from promptopus.plugins.registry import bind_options
 
 _LATER = object()
 

@@ -6,7 +6,7 @@ GitHub finds mentions and references after parsing, so escaping does not stop th
 import re
 from collections.abc import Collection
 
-from promptopus.text import shorten, well_formed
+from promptopus.core.text import shorten, well_formed
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _BACKTICKS = re.compile("`+")

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from promptopus.core.text import shorten, to_json
 from promptopus.render import verdict
 from promptopus.report.outcome import Exit, exit_code, outcome
 from promptopus.report.types import CaseRecord, Report, RunResult
-from promptopus.text import shorten, to_json
 
 # XML 1.0 has no way to write these, not even as character references.
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from urllib.parse import quote
 
+from promptopus.core.text import plural, shorten
 from promptopus.render import verdict
 from promptopus.render.inert import block, prose, span
 from promptopus.render.markdown_cases import Cases
@@ -13,7 +14,6 @@ from promptopus.render.markdown_layout import bullets, folded, paragraphs
 from promptopus.render.markdown_tables import metrics_table, summary_table, tag_table
 from promptopus.report.outcome import Exit, exit_code
 from promptopus.report.types import Report
-from promptopus.text import plural, shorten
 
 # Characters for each part. With the fixed text, they stay under the 65,000 that GitHub accepts.
 _LIST_ROOM, _TABLE_ROOM, _CASES_ROOM, _FOLDED_ROOM = 2_500, 4_000, 22_000, 8_000

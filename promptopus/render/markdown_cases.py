@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from promptopus.core.text import plural, shorten, to_json
 from promptopus.render.inert import block, printable, span
 from promptopus.render.markdown_layout import bullets, fitted
 from promptopus.render.verdict import failure_lines
@@ -17,7 +18,6 @@ from promptopus.report.types import (
     RunResult,
     Tally,
 )
-from promptopus.text import plural, shorten, to_json
 
 _COLUMNS_SHOWN, _COLUMNS_NAMED, _REASONS_SHOWN = 2, 10, 4
 _TEXT_CHARS, _TEXT_LINES, _WIDTH, _LABEL_WIDTH = 500, 8, 90, 8

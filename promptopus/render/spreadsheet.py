@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from promptopus.core.text import as_text, to_json, well_formed
 from promptopus.report.outcome import outcome
 from promptopus.report.types import CaseRecord, Report, RunResult
-from promptopus.text import as_text, to_json, well_formed
 
 _HEADER = (
     *("caseId", "providerName", "model", "sample", "tags", "outcome"),

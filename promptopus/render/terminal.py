@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from tabulate import tabulate
 
+from promptopus.core.text import log_line, plural
 from promptopus.render import verdict
 from promptopus.render.metrics import METRICS, detail, format_value, rank, shown_metrics
 from promptopus.report.outcome import by_cell, exit_code, outcome
 from promptopus.report.types import ProviderSummary, Report
-from promptopus.text import log_line, plural
 
 _MARKS = {"best": ("▲", "32"), "worst": ("▼", "31")}
 _FAILURES_SHOWN = 20

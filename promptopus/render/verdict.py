@@ -1,9 +1,9 @@
 """The words for a run's verdict and spend, shared by terminal, comment and page."""
 
+from promptopus.core.text import plural
 from promptopus.render.metrics import format_value
 from promptopus.report.outcome import why_not_evaluated
 from promptopus.report.types import Report, RunResult, VerdictName
-from promptopus.text import plural
 
 VERDICTS: dict[VerdictName, str] = {
     "regression": "Regression",

@@ -5,7 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, cast
 
-from promptopus.contracts import EvalSuite, TestCase
+from promptopus.core.contracts import EvalSuite, TestCase
+from promptopus.core.secrets import redact
+from promptopus.core.spec import Spec
+from promptopus.core.text import canonical, column_name, digest
 from promptopus.report.summary import summarize
 from promptopus.report.types import (
     FORMAT_VERSION,
@@ -18,9 +21,6 @@ from promptopus.report.types import (
     Setup,
     StoredRequest,
 )
-from promptopus.secrets import redact
-from promptopus.spec import Spec
-from promptopus.text import canonical, column_name, digest
 from promptopus.version import __version__
 
 REQUEST_KEYS = ("model", "temperature", "maxTokens", "params", "api", "text")

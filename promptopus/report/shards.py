@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import TypeVar
 
-from promptopus.errors import ConfigError, Issue
+from promptopus.core.errors import ConfigError, Issue
 from promptopus.report.build import tally_up
 from promptopus.report.summary import total
 from promptopus.report.types import Report, Shard, Spend

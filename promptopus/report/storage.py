@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
 
-from promptopus.errors import ConfigError, Place, short_path
-from promptopus.files import MIB, read_text, write_atomically
+from promptopus.core.errors import ConfigError, Place, short_path
+from promptopus.core.files import MIB, read_text, write_atomically
+from promptopus.core.text import parse_json
 from promptopus.report.types import FORMAT_VERSION, Report
-from promptopus.text import parse_json
 
 MAX_REPORT_BYTES = 1024 * MIB
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import get_args
 
-from promptopus.contracts import Family
+from promptopus.core.contracts import Family
 from promptopus.report.outcome import by_cell, is_flaky, outcome
 from promptopus.report.types import Interval, ProviderSummary, RunResult, Tally
 

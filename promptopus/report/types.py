@@ -5,7 +5,7 @@ Fields that the TypeScript original does not write are NotRequired, so that its 
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-from promptopus.contracts import Family
+from promptopus.core.contracts import Family
 
 FORMAT_VERSION = 1
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from promptopus.contracts import (
+from promptopus.calls.model import Target
+from promptopus.core.contracts import (
     GenerateOptions,
     GenerateResult,
     GraderResult,
@@ -13,11 +14,10 @@ from promptopus.contracts import (
     TestCase,
     ToolCall,
 )
+from promptopus.core.secrets import redact
+from promptopus.core.text import digest
 from promptopus.graders.checked import CheckedGrader
 from promptopus.report.types import CheckResult, Output, RunResult
-from promptopus.runner.target import Target
-from promptopus.secrets import redact
-from promptopus.text import digest
 
 
 @dataclass(slots=True)

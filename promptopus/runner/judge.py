@@ -7,15 +7,15 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TypeVar
 
-from promptopus.contracts import GenerateOptions, GenerateResult, Verdict
-from promptopus.errors import GraderError, ProviderError
+from promptopus.calls.caller import Call, Caller
+from promptopus.calls.deadline import Deadline
+from promptopus.calls.limiter import OnWait
+from promptopus.calls.model import Target
+from promptopus.core.contracts import GenerateOptions, GenerateResult, Verdict
+from promptopus.core.errors import GraderError, ProviderError
 from promptopus.graders.verdicts import SCORING_INSTRUCTIONS, read_verdict
-from promptopus.providers.failures import excerpt
+from promptopus.providers.http.failures import excerpt
 from promptopus.report.summary import total
-from promptopus.runner.calls import Call, Caller
-from promptopus.runner.deadline import Deadline
-from promptopus.runner.lane import OnWait
-from promptopus.runner.target import Target
 
 T = TypeVar("T")
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from promptopus.contracts import Request, TestCase
-from promptopus.errors import ConfigError, Place
-from promptopus.files import read_text
-from promptopus.spec import Spec
+from promptopus.core.contracts import Request, TestCase
+from promptopus.core.errors import ConfigError, Place
+from promptopus.core.files import read_text
+from promptopus.core.spec import Spec
 from promptopus.suite.document import Entry
 from promptopus.suite.schema import SchemaCheck
 from promptopus.suite.specs import SpecReader

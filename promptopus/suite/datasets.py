@@ -8,15 +8,15 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from promptopus.errors import ConfigError, Issue, Place, short_path
-from promptopus.files import read_text
+from promptopus.core.errors import ConfigError, Issue, Place, short_path
+from promptopus.core.files import read_text
+from promptopus.core.text import MAX_DEPTH, as_text, digest, is_too_deep, nearest, parse_json
 from promptopus.suite.document import Document, Entry
 from promptopus.suite.schema import definition
 from promptopus.suite.slips import JSON_SLIPS, likely_slip
 from promptopus.suite.tables import read_table
 from promptopus.suite.templates import Columns
 from promptopus.suite.yaml12 import parse_yaml
-from promptopus.text import MAX_DEPTH, as_text, digest, is_too_deep, nearest, parse_json
 
 _TEXT_FIELDS = ("id", "prompt", "reference", "source", "description")
 _COLUMN_FIELDS = {name: name for name in (*_TEXT_FIELDS, "tags")}

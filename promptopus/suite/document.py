@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from promptopus.errors import Issue, Place
+from promptopus.core.errors import Issue, Place
 
 DataPath = tuple[str | int, ...]
 

@@ -7,17 +7,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from promptopus.contracts import EvalSuite
-from promptopus.errors import ConfigError, Issue, Place, short_path
-from promptopus.files import read_text
-from promptopus.registry import Plugins
+from promptopus.core.contracts import EvalSuite
+from promptopus.core.errors import ConfigError, Issue, Place, short_path
+from promptopus.core.files import read_text
+from promptopus.core.text import column_name, suggest
+from promptopus.plugins.registry import Plugins
 from promptopus.suite.cases import CaseReader
 from promptopus.suite.datasets import read_datasets
 from promptopus.suite.document import Document, Entry
 from promptopus.suite.schema import SchemaCheck
 from promptopus.suite.specs import SpecReader
 from promptopus.suite.yaml12 import parse_yaml
-from promptopus.text import column_name, suggest
 
 
 class SuiteConfig(dict[str, Any]):

@@ -10,8 +10,8 @@ from typing import Any
 
 import regress
 
+from promptopus.core.text import as_text, parse_json, shorten
 from promptopus.suite.templates import names_in
-from promptopus.text import as_text, parse_json, shorten
 
 _DECIMAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 

@@ -10,9 +10,9 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from promptopus.errors import Issue
+from promptopus.core.errors import Issue
+from promptopus.core.text import shorten, suggest, to_json
 from promptopus.suite.document import DataPath, Entry
-from promptopus.text import shorten, suggest, to_json
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from promptopus.contracts import EvalSuite
-from promptopus.errors import ConfigError, Issue
-from promptopus.text import suggest
+from promptopus.core.contracts import EvalSuite
+from promptopus.core.errors import ConfigError, Issue
+from promptopus.core.text import suggest
 
 
 def select(

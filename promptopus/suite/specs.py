@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from promptopus.registry import Plugins, unknown_name
-from promptopus.spec import Spec
+from promptopus.core.spec import Spec
+from promptopus.core.text import as_text
+from promptopus.plugins.registry import Plugins, unknown_name
 from promptopus.suite.document import Entry
 from promptopus.suite.options import option_problems
 from promptopus.suite.schema import SchemaCheck, definition, suite_schema
 from promptopus.suite.templates import TemplateError, fill, fill_data
-from promptopus.text import as_text
 
 _TEMPLATED = ("value", "rubric", "values", "criteria", "name", "arguments", "calls")
 _TEMPLATED_IN_PLUGINS = ("value", "rubric")

@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import islice
 
-from promptopus.errors import ConfigError, Issue, Place
-from promptopus.files import MAX_FILE_BYTES
-from promptopus.text import plural
+from promptopus.core.errors import ConfigError, Issue, Place
+from promptopus.core.files import MAX_FILE_BYTES
+from promptopus.core.text import plural
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 20

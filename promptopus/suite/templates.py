@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from promptopus.text import as_text, nearest
+from promptopus.core.text import as_text, nearest
 
 MAX_FILLED_CHARACTERS = 32 * 1024 * 1024
 _PLACEHOLDER = re.compile(r'\{\{\s*(?:([\w.-]+)|"\{\{")\s*\}\}')

@@ -11,10 +11,10 @@ from typing import Any
 
 import yaml
 
-from promptopus.errors import ConfigError, Issue, Place
+from promptopus.core.errors import ConfigError, Issue, Place
+from promptopus.core.text import MAX_DEPTH
 from promptopus.suite.document import Document
 from promptopus.suite.slips import YAML_SLIPS, likely_slip
-from promptopus.text import MAX_DEPTH
 
 MAX_WRITTEN = 1_250_000  # What can be parsed, and so refused, within three seconds.
 MAX_VALUES = 3_000_000

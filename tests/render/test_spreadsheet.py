@@ -4,9 +4,9 @@ import io
 import pytest
 from hypothesis import given
 
+from promptopus.core.text import well_formed
 from promptopus.render import spreadsheet
 from promptopus.report.storage import read_report
-from promptopus.text import well_formed
 from tests.support import shop
 from tests.support.paths import ORIGINAL, needs_original
 

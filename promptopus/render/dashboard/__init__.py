@@ -9,10 +9,10 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
+from promptopus.core.text import well_formed
 from promptopus.render.dashboard.definitions import definitions
 from promptopus.render.dashboard.history import Run
 from promptopus.report.types import Report
-from promptopus.text import well_formed
 
 _SOURCES = files(__name__)
 

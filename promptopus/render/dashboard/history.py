@@ -3,9 +3,9 @@
 from datetime import UTC, datetime
 from typing import TypedDict
 
+from promptopus.core.text import digest
 from promptopus.render.verdict import headline
 from promptopus.report.types import Meta, ProviderSummary, Report
-from promptopus.text import digest
 
 
 class Run(TypedDict):

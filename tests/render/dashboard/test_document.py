@@ -8,11 +8,11 @@ from html.parser import HTMLParser
 
 from hypothesis import given
 
+from promptopus.core.text import well_formed
 from promptopus.render import dashboard
 from promptopus.render.dashboard.definitions import definitions
 from promptopus.render.dashboard.history import run_of
 from promptopus.report.storage import read_report
-from promptopus.text import well_formed
 from tests.support import shop
 from tests.support.paths import ORIGINAL, needs_original
 from tests.support.suites import run

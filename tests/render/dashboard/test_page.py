@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from promptopus.errors import ConfigError
+from promptopus.core.errors import ConfigError
 from promptopus.render.dashboard.history import run_of
 from promptopus.report.storage import parse_report
 from tests.support import shop

@@ -1,0 +1,1 @@
+"""Users' code: finding it, importing it, registering it and calling it."""

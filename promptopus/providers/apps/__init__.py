@@ -1,0 +1,1 @@
+"""The user's own application: a function, a service or a program."""

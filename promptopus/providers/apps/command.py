@@ -1,0 +1,108 @@
+"""The user's application as a program."""
+
+import atexit
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from typing import IO
+
+from promptopus.core.contracts import GenerateOptions, GenerateResult
+from promptopus.core.errors import ConfigError, ProviderError
+from promptopus.core.secrets import redact
+from promptopus.core.text import as_text
+from promptopus.providers.apps.templates import read_reply, template_values
+from promptopus.providers.base import BuiltInProvider, timeout_seconds
+from promptopus.providers.http.failures import MAX_REPLY_BYTES, excerpt, timed_out, too_large
+from promptopus.suite.templates import fill, fill_data
+
+_running: set["subprocess.Popen[bytes]"] = set()
+
+
+class CommandProvider(BuiltInProvider):
+    kind = "command"
+    is_application = True
+
+    def prepare(self) -> None:
+        program = self.spec["command"][0]
+        found = shutil.which(
+            self.spec.resolve_path(program) if os.path.dirname(program) else program
+        )
+        if not found:
+            raise ConfigError(f'the program "{program}" was not found, or is not executable')
+        self._program = os.path.abspath(found)
+
+    def check(self, prompt: str, opts: GenerateOptions) -> None:
+        self._invocation(prompt, opts)
+
+    def generate(self, prompt: str, opts: GenerateOptions) -> GenerateResult:
+        arguments, given = self._invocation(prompt, opts)
+        # Files, not pipes: nothing can block on a full buffer, or fill our memory.
+        with (
+            tempfile.TemporaryFile() as stdin,
+            tempfile.TemporaryFile() as stdout,
+            tempfile.TemporaryFile() as stderr,
+        ):
+            stdin.write(given.encode(errors="replace"))
+            stdin.seek(0)
+            process = subprocess.Popen(
+                [self._program, *arguments],
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                cwd=self.spec.resolve_path(),
+                start_new_session=True,
+            )
+            _wait(process, timeout_seconds(self.spec), stdout, stderr)
+            if process.returncode:
+                said = excerpt(redact(_text(stderr))[-390:])
+                raise ProviderError(f"exit code {process.returncode}: {said}", kind="command")
+            return read_reply(self.spec, _text(stdout).removesuffix("\n").removesuffix("\r"))
+
+    def _invocation(self, prompt: str, opts: GenerateOptions) -> tuple[list[str], str]:
+        values = template_values(prompt, opts)
+        stdin = as_text(fill_data(self.spec.get("stdin", "{{prompt}}"), values))
+        return [fill(argument, values) for argument in self.spec["command"][1:]], stdin
+
+
+def _wait(process: "subprocess.Popen[bytes]", seconds: float, *outputs: IO[bytes]) -> None:
+    deadline = time.monotonic() + seconds
+    # Popen.wait with a timeout polls, which would add up to 50 ms to the measured latency.
+    waiter = threading.Thread(target=process.wait, daemon=True)
+    _running.add(process)
+    try:
+        waiter.start()
+        while True:
+            waiter.join(0.05)
+            if any(os.fstat(file.fileno()).st_size > MAX_REPLY_BYTES for file in outputs):
+                raise too_large()
+            if not waiter.is_alive():
+                return
+            if time.monotonic() > deadline:
+                raise timed_out(seconds)
+    finally:
+        _kill(process)
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    _running.discard(process)
+    if process.returncode is None:
+        with contextlib.suppress(OSError):
+            if hasattr(os, "killpg"):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
+
+
+@atexit.register
+def stop_commands() -> None:
+    for process in list(_running):
+        _kill(process)
+
+
+def _text(file: IO[bytes]) -> str:
+    file.seek(0)
+    return file.read().decode("utf-8-sig", "replace")

@@ -1,0 +1,1 @@
+"""Sending over HTTP, and what a reply means for retries."""

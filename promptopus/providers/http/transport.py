@@ -1,0 +1,173 @@
+"""One HTTP exchange through `requests`, with a total deadline and a size limit.
+
+It goes straight to the adapter. A Session would share a cookie jar between threads, let .netrc
+replace our key, follow redirects with the key, and read the environment on every call.
+"""
+
+import http.client
+import io
+import os
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+import urllib3
+from requests.adapters import HTTPAdapter
+
+from promptopus.core.errors import ProviderError
+from promptopus.providers.http.failures import MAX_REPLY_BYTES, Reply, timed_out, too_large
+
+CONNECT_TIMEOUT_S = 10
+_POOL_SIZE = 512
+_CHUNK = 1 << 20
+_lock = threading.Lock()
+
+
+class Transport:
+    """For the addresses of one host."""
+
+    def __init__(self, url: str, timeout_s: float) -> None:
+        self._host = urlsplit(url).netloc.rpartition("@")[2]
+        self._timeout_s = timeout_s
+        self._timeout = urllib3.Timeout(total=timeout_s, connect=min(CONNECT_TIMEOUT_S, timeout_s))
+        self._proxies = requests.utils.get_environ_proxies(url)
+        self._adapter = _Adapter(uses_tls=url.startswith("https"))
+
+    def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None) -> Reply:
+        request = requests.PreparedRequest()
+        request.method, request.url, request.body = method, url, body
+        request.headers = {**headers, "Content-Length": str(len(body or b""))}  # type: ignore[assignment]
+        started = time.monotonic()
+        try:
+            timeout: Any = self._timeout
+            raw = self._adapter.send(request, timeout=timeout, proxies=self._proxies).raw
+            return Reply(raw.status, raw.headers, _read_body(raw))
+        except (OSError, urllib3.exceptions.HTTPError, http.client.HTTPException) as error:
+            if time.monotonic() - started >= self._timeout_s:
+                raise timed_out(self._timeout_s) from None
+            raise self._failure(error) from None
+
+    def _failure(self, error: BaseException) -> ProviderError:
+        while cause := error.__cause__ or error.__context__:
+            error = cause
+        untrusted = isinstance(error, ssl.SSLCertVerificationError)
+        message = (
+            f"{self._host}: {getattr(error, 'strerror', None) or error or type(error).__name__}"
+        )
+        return ProviderError(message, retryable=not untrusted, kind="network")
+
+
+def _read_body(raw: urllib3.HTTPResponse) -> bytes:
+    parts, size = [], 0
+    while part := raw.read(_CHUNK, decode_content=True):
+        parts.append(part)
+        if (size := size + len(part)) > MAX_REPLY_BYTES:
+            raw.close()
+            raw.release_conn()
+            raise too_large()
+        if raw.length_remaining == 0 and len(part) < _CHUNK:
+            break
+    return b"".join(parts)
+
+
+class _Adapter(HTTPAdapter):
+    """Finds its one pool once, and shares one TLS context: loading the CA bundle takes 15 ms."""
+
+    def __init__(self, uses_tls: bool) -> None:
+        super().__init__(pool_connections=1, pool_maxsize=_POOL_SIZE)
+        self._uses_tls = uses_tls
+        self._pool: Any = None
+        self._paths: dict[str | None, str] = {}
+
+    def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
+        if self._pool is None:
+            with _lock:
+                pool: Any = super().get_connection_with_tls_context(*args, **kwargs)
+                if self._pool is None:
+                    pool.ConnectionCls = type("Connection", (_Connection, pool.ConnectionCls), {})
+                    self._pool = pool
+        return self._pool
+
+    def build_connection_pool_key_attributes(self, *args: Any, **kwargs: Any) -> Any:
+        host, options = super().build_connection_pool_key_attributes(*args, **kwargs)
+        if self._uses_tls:
+            named = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
+            options["ssl_context"] = _tls_context(named or requests.utils.DEFAULT_CA_BUNDLE_PATH)
+        return host, options
+
+    def cert_verify(self, *args: Any, **kwargs: Any) -> None:
+        """The shared context verifies. The inherited method would load the bundle again."""
+
+    def request_url(self, request: requests.PreparedRequest, proxies: Any) -> str:
+        if (path := self._paths.get(request.url)) is None:
+            path = super().request_url(request, proxies)
+            self._paths = {request.url: path}
+        return path
+
+    def build_response(self, req: requests.PreparedRequest, resp: Any) -> Any:
+        """Only the raw response is used, so no cookies are parsed and no headers copied."""
+        response = requests.Response.__new__(requests.Response)
+        response.raw = resp
+        return response
+
+
+@cache
+def _tls_context(bundle: str) -> ssl.SSLContext:
+    if not os.path.exists(bundle):
+        raise ProviderError(f"the CA bundle {bundle} does not exist", kind="network")
+    context = urllib3.util.create_urllib3_context()
+    context.load_verify_locations(**{"capath" if os.path.isdir(bundle) else "cafile": bundle})
+    return context
+
+
+class _DeadlineResponse(http.client.HTTPResponse):
+    """A socket's timeout bounds each read, so a reply that drips would never reach it."""
+
+    def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
+        super().__init__(sock, *args, **kwargs)
+        self.fp = io.BufferedReader(_DeadlineReader(self.fp.detach(), sock), 1 << 16)
+
+
+class _DeadlineReader(io.RawIOBase):
+    def __init__(self, stream: Any, sock: socket.socket) -> None:
+        self._stream = stream
+        self._socket = sock
+        # urllib3 has just set the timeout to what is left of the total.
+        self._allowed = sock.gettimeout() or 0
+        self._deadline = time.monotonic() + self._allowed
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> Any:
+        left = self._deadline - time.monotonic()
+        if left <= 0:
+            raise TimeoutError
+        if self._allowed - left > 0.05:
+            self._socket.settimeout(left)
+            self._allowed = left
+        return self._stream.readinto(buffer)
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()
+
+
+class _Connection(urllib3.connection.HTTPConnection):
+    response_class = _DeadlineResponse
+
+    def request(self, *args: Any, **kwargs: Any) -> None:
+        """Headers and body leave in one write, where urllib3 would make two."""
+        parts: list[bytes] = []
+        vars(self)["send"] = parts.append
+        try:
+            super().request(*args, **kwargs)
+        finally:
+            del vars(self)["send"]
+        self.send(b"".join(parts))

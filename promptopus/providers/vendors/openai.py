@@ -1,0 +1,117 @@
+"""OpenAI and the servers that speak its protocols: Chat Completions, or Responses."""
+
+import re
+from typing import Any, ClassVar
+
+from promptopus.core.contracts import GenerateOptions, GenerateResult, ToolCall
+from promptopus.core.text import as_text, canonical
+from promptopus.providers.http.failures import Reply, failure
+from promptopus.providers.vendors import openai_responses
+from promptopus.providers.vendors.base import (
+    Body,
+    VendorProvider,
+    arguments_of,
+    count,
+    finish_of,
+    parameters_of,
+    present,
+)
+
+_INLINE_REASONING = re.compile(r"\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
+
+
+class OpenAIProvider(VendorProvider):
+    kind = "openai"
+    vendor: ClassVar[str | None] = "openai"
+    key_variables: ClassVar[tuple[str, ...]] = ("OPENAI_API_KEY",)
+    url_variable = "OPENAI_BASE_URL"
+    default_url = "https://api.openai.com/v1"
+    cap_field = "max_completion_tokens"
+
+    def prepare(self) -> None:
+        self.uses_responses = self.spec.get("api") == "responses"
+        super().prepare()
+
+    def path(self) -> str:
+        return "/responses" if self.uses_responses else "/chat/completions"
+
+    def write(self, prompt: str, opts: GenerateOptions) -> Body:
+        if self.uses_responses:
+            return openai_responses.write(self.model, prompt, opts)
+        messages: list[Any] = opts.messages(prompt)
+        if opts.system_prompt:
+            messages.insert(0, {"role": "system", "content": opts.system_prompt})
+        for step in opts.steps:
+            messages.append(step.answer.turn)
+            messages += [
+                {"role": "tool", "tool_call_id": call.id, "content": as_text(result)}
+                for call, result in zip(step.answer.tool_calls, step.results, strict=True)
+            ]
+        body = present(
+            model=self.model,
+            messages=messages,
+            temperature=opts.temperature,
+            tools=[
+                {"type": "function", "function": {**tool, "parameters": parameters_of(tool)}}
+                for tool in opts.tools
+            ],
+        )
+        if opts.max_tokens and not {"max_tokens", "max_completion_tokens"} & {*self._params}:
+            body[self.cap_field] = opts.max_tokens
+        if opts.response_schema is not None:
+            schema = {"name": "response", "schema": opts.response_schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return body
+
+    def read(self, body: Any) -> GenerateResult:
+        if self.uses_responses:
+            return openai_responses.read(body)
+        choice, usage = body["choices"][0], body.get("usage") or {}
+        if choice.get("error"):  # OpenRouter, when the model fails after it has started.
+            raise failure(Reply(200, {}, canonical(choice)))
+        finish = finish_of(
+            choice.get("finish_reason"),
+            truncated=("length",),
+            refused=("content_filter",),
+            failed=("error", "insufficient_system_resource", "aborted"),
+        )
+        message = choice["message"]
+        if not message:
+            raise ValueError("no message")
+        text, refusal = message.get("content"), message.get("refusal")
+        if isinstance(text, list):
+            text = "".join(part["text"] for part in text if part["type"] == "text")
+        if text is None or text == "":
+            text = refusal or ""
+        reasoning = message.get("reasoning") or message.get("reasoning_content")
+        if inline := _INLINE_REASONING.match(text):
+            text, reasoning = text[inline.end() :], inline[1].strip()
+        details = usage.get("prompt_tokens_details")
+        return GenerateResult(
+            text=text,
+            finish="refused" if refusal else finish,
+            reasoning=reasoning,
+            tool_calls=[
+                ToolCall(
+                    c["function"]["name"], arguments_of(c["function"]["arguments"]), c.get("id")
+                )
+                for c in message.get("tool_calls") or ()
+            ],
+            tokens_in=count(usage, "prompt_tokens"),
+            tokens_out=count(usage, "completion_tokens"),
+            tokens_cached=count(details, "cached_tokens")
+            or count(usage, "prompt_cache_hit_tokens")
+            or 0,
+            tokens_cache_written=count(details, "cache_write_tokens") or 0,
+            tokens_reasoning=count(usage.get("completion_tokens_details"), "reasoning_tokens") or 0,
+            service_tier=body.get("service_tier"),
+            turn=message,
+        )
+
+
+class CompatibleProvider(OpenAIProvider):
+    kind = "openai-compat"
+    vendor = None
+    key_variables = ()
+    url_variable = default_url = ""
+    cap_field = "max_tokens"  # Ollama ignores the newer name.
