@@ -9,10 +9,10 @@ from typing import Literal
 
 from tabulate import tabulate
 
+from promptopus.core.samples import Cell
 from promptopus.gate.decision import Draw, decide
-from promptopus.gate.evidence import DEFAULT_SPARES
+from promptopus.gate.spares import DEFAULT_SPARES
 from promptopus.gate.statistics import Count, Pair
-from promptopus.report.outcome import Cell
 
 Change = Literal["none", "one broken", "10% worse"]
 Baseline = Literal["replayed", "spares", "neither"]

@@ -1,7 +1,6 @@
 """Promptopus tests prompts and LLM applications on every pull request."""
 
 from promptopus.core.contracts import (
-    EvalSuite,
     GenerateOptions,
     GenerateResult,
     GradeContext,
@@ -17,26 +16,32 @@ from promptopus.core.contracts import (
 from promptopus.core.errors import ConfigError, GraderError, ProviderError
 from promptopus.core.secrets import require_key
 from promptopus.core.spec import Spec
+from promptopus.core.suites import EvalSuite
 from promptopus.graders import GraderRegistry, create_grader_registry
 from promptopus.graders.judged import delimited
-from promptopus.graders.short_form import grader
-from promptopus.library import compare_reports, run_suite
+from promptopus.library import (
+    compare_reports,
+    load_suite,
+    parse_suite_config,
+    resolve_suite,
+    run_suite,
+)
 from promptopus.plugins.discovery import define_config, load_plugins
+from promptopus.plugins.short_forms import grader, provider
 from promptopus.providers import ProviderRegistry, create_provider_registry
 from promptopus.providers.http.post import post_json
 from promptopus.providers.mock import MockProvider
 from promptopus.providers.prices import compute_cost_usd
-from promptopus.providers.short_form import provider
 from promptopus.providers.vendors.anthropic import AnthropicProvider
 from promptopus.providers.vendors.openai import OpenAIProvider
 from promptopus.render.formats import render_report
 from promptopus.report.build import build_report
 from promptopus.report.outcome import exit_code
 from promptopus.report.shards import merge_reports
+from promptopus.report.shared import expand_report
 from promptopus.report.storage import read_report, write_report
 from promptopus.report.types import ProviderSummary, Report, RunResult
-from promptopus.runner.events import RunEvent
-from promptopus.suite.load import load_suite, parse_suite_config, resolve_suite
+from promptopus.runner.options import RunEvent
 from promptopus.suite.selection import select
 from promptopus.version import __version__
 
@@ -75,6 +80,7 @@ __all__ = [
     "define_config",
     "delimited",
     "exit_code",
+    "expand_report",
     "grader",
     "load_plugins",
     "load_suite",

@@ -1,24 +1,33 @@
-"""A whole run, from code: it prints nothing, never exits and discovers no files."""
+"""The stages, joined. It prints nothing, never exits and discovers no files."""
 
 import threading
-import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from promptopus.core.contracts import EvalSuite, ProviderLike
+from promptopus.core.contracts import ProviderLike
 from promptopus.core.errors import ConfigError
+from promptopus.core.samples import Run
 from promptopus.core.spec import Spec
-from promptopus.gate.evidence import draw_spares
-from promptopus.gate.verdict import has_gate, judge_report, refuse_shard
-from promptopus.report.build import build_report, tally_up
-from promptopus.report.outcome import why_not_evaluated
+from promptopus.core.suites import EvalSuite
+from promptopus.gate.spares import draw_spares, spare_counts
+from promptopus.gate.verdict import gate_run, has_gate
+from promptopus.graders import check_built_in
+from promptopus.report.build import empty_run, report_of, with_gate
+from promptopus.report.restore import restore_run
 from promptopus.report.shards import add_spend, share_of
+from promptopus.report.shared import unpacked
 from promptopus.report.storage import read_report
-from promptopus.report.types import Report, Shard
-from promptopus.runner.events import RunEvent
-from promptopus.runner.prepare import RunOptions
-from promptopus.runner.sampler import Session
+from promptopus.report.types import GateResult, Report, Shard
+from promptopus.runner.options import RunEvent, RunOptions
+from promptopus.runner.sampler import Runner
+from promptopus.suite.load import SuiteLoader
+
+_loader = SuiteLoader(check_built_in)
+load_suite = _loader.load_suite
+parse_suite_config = _loader.parse_suite_config
+resolve_suite = _loader.resolve_suite
 
 
 def run_suite(
@@ -56,59 +65,74 @@ def evaluate(
     as_baseline: bool = False,
     shard: Shard | None = None,
 ) -> Report:
-    started = time.monotonic()
-    if baseline:
-        refuse_shard(baseline)
+    started = options.clock.now()
     if shard and (baseline or not 1 <= shard["index"] <= shard["count"]):
         raise ConfigError(
             "a shard is I of N, from 1 to N, and takes no baseline: the merged run is gated"
         )
-    with Session(suite, options) as session:
-        results = session.execute(
-            session.jobs(share_of(suite.cases, shard) if shard else suite.cases)
-        )
-        report = build_report(suite, results, [column for column, _ in session.columns])
-        if plugin_graders := session.cast.plugin_graders():
-            report["pluginGraders"] = plugin_graders
-        if shard:
-            report["meta"]["shard"] = shard
-            report["cases"] = list(share_of(report["cases"], shard))
-            tally_up(report)
-        _note_early_stop(report, session)
-        if (
-            as_baseline
-            and not why_not_evaluated(report)
-            and (spares := draw_spares(session, report))
-        ):
-            report["spares"] = spares
-            tally_up(report)
-            _note_early_stop(report, session)
-        if not shard and (baseline or as_baseline or has_gate(report)):
-            report["gate"] = judge_report(report, baseline, session)
-    report["meta"]["spend"] = session.ledger.spend()
-    report["meta"]["durationMs"] = round((time.monotonic() - started) * 1000)
+    base = _whole_run(baseline) if baseline else None
+    runner, gate = Runner(suite, options), None
+    run = empty_run(suite, runner.plan.columns)
+    run.cases = share_of(suite.cases, shard) if shard else suite.cases
+    run.plugin_graders = runner.plan.plugin_graders
+    spares = spare_counts(run) if as_baseline else {}
+    runner.room.reserve(
+        run.cases, {c.name: run.repeat + spares.get(c.name, 0) for c in run.columns}
+    )
+    with runner:
+        run.samples = runner.draw(runner.plan.samples(run.cases))
+        run.partial = runner.stopped_early()
+        if as_baseline and not run.why_not_evaluated():
+            run.spares = draw_spares(run, runner)
+            run.partial = runner.stopped_early()
+        if not shard and (base or as_baseline or has_gate(run)):
+            gate = _gate_live(run, base, runner)
+    report = report_of(suite, run, gate)
+    if shard:
+        report["meta"]["shard"] = shard
+    report["meta"]["spend"] = runner.ledger.spend()
+    report["meta"]["durationMs"] = round((options.clock.now() - started) * 1000)
     return report
 
 
 def gate_merged(report: Report, suite: EvalSuite, options: RunOptions, baseline: Report) -> Report:
     """Gate merged shards as the unsharded run would have been, confirmation included."""
-    refuse_shard(baseline)
-    with Session(suite, options) as session:
-        expected = build_report(suite, [], [column for column, _ in session.columns])
-        if expected["meta"]["suiteHash"] != report["meta"].get("suiteHash"):
-            raise ConfigError("the shards were run with another suite, or with other options")
-        report["gate"] = judge_report(report, baseline, session)
-    report["meta"]["spend"] = add_spend([report["meta"]["spend"], session.ledger.spend()])
-    return report
+    base, runner = _whole_run(baseline), Runner(suite, options)
+    expected = report_of(suite, empty_run(suite, runner.plan.columns))
+    if expected["meta"]["suiteHash"] != report["meta"].get("suiteHash"):
+        raise ConfigError("the shards were run with another suite, or with other options")
+    # Fresh samples are asked as the suite says, not as the report, which is redacted.
+    run = replace(restore_run(report), cases=suite.cases, columns=runner.plan.columns)
+    with runner:
+        gate = _gate_live(run, base, runner)
+    meta = report["meta"].copy()
+    meta["spend"] = add_spend([meta["spend"], runner.ledger.spend()])
+    if run.partial:
+        meta["partial"] = run.partial
+    return with_gate({**unpacked(report), "meta": meta}, gate)
+
+
+def gate_stored(report: Report) -> Report:
+    """With the verdict of its own hard rules, if it has any."""
+    return compare_reports(None, report) if has_gate(restore_run(report)) else report
 
 
 def compare_reports(base: Report | None, head: Report) -> Report:
     """`head` with a verdict from stored results alone. Suspects stay unconfirmed."""
-    for report in filter(None, (base, head)):
-        refuse_shard(report)
-    return {**head, "gate": judge_report(head, base, None)}
+    baseline = _whole_run(base) if base else None
+    return with_gate(unpacked(head), gate_run(_whole_run(head), baseline, None))
 
 
-def _note_early_stop(report: Report, session: Session) -> None:
-    if reason := session.stopped_early():
-        report["meta"]["partial"] = reason
+def _gate_live(run: Run, base: Run | None, runner: Runner) -> GateResult:
+    gate = gate_run(run, base, runner)
+    run.partial = runner.stopped_early() or run.partial
+    gate["baselineAnswers"] = list(filter(runner.room.admit_old_answer, gate["baselineAnswers"]))
+    return gate
+
+
+def _whole_run(report: Report) -> Run:
+    if shard := report["meta"].get("shard"):
+        raise ConfigError(
+            f"shard {shard['index']}/{shard['count']} is only part of a run; merge the shards first"
+        )
+    return restore_run(report)

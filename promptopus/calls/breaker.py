@@ -1,7 +1,6 @@
 """Giving up on a provider once, rather than once for every cell."""
 
-import time
-
+from promptopus.core.clock import Clock
 from promptopus.core.errors import ProviderError
 
 # Failed attempts in a row that show the fault is not one request's own.
@@ -16,10 +15,11 @@ _STREAK_TO_GIVE_UP = {
 _OUTAGE_S = 5
 
 
-class Health:
+class Breaker:
     """Counts may be off by one between threads, which changes nothing that matters."""
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
         self._streak = 0
         self._last_success = -float("inf")
         self._fatal: ProviderError | None = None
@@ -30,7 +30,7 @@ class Health:
             raise ProviderError(message, kind=fatal.kind)
 
     def succeeded(self) -> None:
-        self._streak, self._last_success = 0, time.monotonic()
+        self._streak, self._last_success = 0, self._clock.now()
 
     def attempt_failed(self, error: ProviderError) -> None:
         self._streak += error.kind in _STREAK_TO_GIVE_UP
@@ -41,4 +41,4 @@ class Health:
             self._fatal = self._fatal or error
 
     def looks_down(self) -> bool:
-        return self._streak > 0 and time.monotonic() - self._last_success > _OUTAGE_S
+        return self._streak > 0 and self._clock.now() - self._last_success > _OUTAGE_S

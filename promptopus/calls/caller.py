@@ -1,26 +1,28 @@
 """The one path of every model call: cache, spend cap, limiter, retry, provider."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from promptopus.calls.cache import Cache
 from promptopus.calls.limiter import OnWait
-from promptopus.calls.model import Target
 from promptopus.calls.retry import Attempts, RetryRules
 from promptopus.calls.spend import Ledger
-from promptopus.core.contracts import GenerateOptions, GenerateResult
+from promptopus.calls.target import Target
+from promptopus.core.clock import Clock
+from promptopus.core.contracts import GenerateResult
 from promptopus.core.errors import NotRun, ProviderError
-from promptopus.runner.events import RunEvent
+from promptopus.core.messages import Request
 
 INTERRUPTED = "it was interrupted"
 
 
 class Call(NamedTuple):
     target: Target
-    prompt: str
-    opts: GenerateOptions
+    request: Request
     sample: object
+    """Tells apart, in the cache, calls that send the same request."""
     on_wait: OnWait
     usable: Callable[[GenerateResult], bool] | None = None
     """An answer that it rejects is not stored."""
@@ -33,73 +35,69 @@ class Caller:
         retries: int,
         concurrency: int,
         stop: threading.Event,
-        emit: Callable[[RunEvent], None],
+        on_retry: Callable[[str], None],
+        clock: Clock,
     ) -> None:
         self.cache: Cache | None = None
         self.ledger = ledger
-        self._stop = stop
-        self._rules = RetryRules(retries, threading.Semaphore(concurrency), self.check, stop, emit)
-        self._pending: dict[bytes, threading.Lock] = {}
+        self._stop, self._clock = stop, clock
+        slots = clock.semaphore(concurrency)
+        self._rules = RetryRules(retries, slots, self._check, stop, on_retry, clock)
+        self._pending: dict[bytes, threading.Semaphore] = {}
 
     def call(self, call: Call) -> tuple[GenerateResult, bool]:
         """The answer, and whether it came from the cache."""
-        key = call.target.cache_key(call.prompt, call.opts, call.sample) if self.cache else None
+        key = call.target.cache_key(call.request, call.sample) if self.cache else None
         if key is None or self.cache is None:
             return self._pay(call, None), False
-        # Equal requests share one answer, as they would on the next run.
-        with _Turn(self._pending, key, call):
-            answer = self.cache.get(key)
-            if answer is None or (call.usable and not call.usable(answer)):
+        with self._after_equal_calls(key, call):
+            result = self.cache.get(key)
+            if result is None or (call.usable and not call.usable(result)):
                 return self._pay(call, key), False
-        answer.cost_usd = call.target.cost(answer)
-        self.ledger.replayed(answer.cost_usd)
-        return answer, True
+        result.cost_usd = call.target.cost(result)
+        self.ledger.replayed(result.cost_usd)
+        return result, True
+
+    @contextmanager
+    def _after_equal_calls(self, key: bytes, call: Call) -> Iterator[None]:
+        """Equal requests share one answer, as they would on the next run."""
+        mine = self._clock.semaphore(0)
+        if (first := self._pending.setdefault(key, mine)) is not mine:
+            call.on_wait(call.target.limiter)
+            with first:
+                pass
+        try:
+            yield
+        finally:
+            if first is mine:
+                del self._pending[key]
+                mine.release()
 
     def _pay(self, call: Call, key: bytes | None) -> GenerateResult:
-        self.check(call.target)
-        if call.target.is_instant:
-            return self._settle(call, key, call.target.generate(call.prompt, call.opts))
+        self._check(call.target)
+        if call.target.provider.is_instant:
+            return self._settle(call, key, call.target.send(call.request))
         call.target.warm_up()
         with Attempts(self._rules, call.target, call.on_wait) as attempts:
             try:
-                answer = attempts.run(call.prompt, call.opts)
+                result = attempts.run(call.request)
             except ProviderError:
                 if attempts.failures:
                     self.ledger.paid(0)  # Vendors do not bill errors, but it was a call.
                 raise
             # Settled before the slot is free, so that the next call sees what this one cost.
-            return self._settle(call, key, answer)
+            return self._settle(call, key, result)
 
-    def _settle(self, call: Call, key: bytes | None, answer: GenerateResult) -> GenerateResult:
-        answer.cost_usd = call.target.list_cost(answer)
-        if key and self.cache and (call.usable is None or call.usable(answer)):
-            self.cache.put(key, answer)
-        answer.cost_usd = call.target.cost(answer)
-        self.ledger.paid(answer.cost_usd)
-        return answer
+    def _settle(self, call: Call, key: bytes | None, result: GenerateResult) -> GenerateResult:
+        result.cost_usd = call.target.list_cost(result)
+        if key and self.cache and (call.usable is None or call.usable(result)):
+            self.cache.put(key, result)
+        result.cost_usd = call.target.cost(result)
+        self.ledger.paid(result.cost_usd)
+        return result
 
-    def check(self, target: Target) -> None:
+    def _check(self, target: Target) -> None:
         if self._stop.is_set():
             raise NotRun(INTERRUPTED)
         self.ledger.check()
-        target.health.check()
-
-
-class _Turn:
-    """The first thread with a key goes ahead; the others wait until it is done."""
-
-    def __init__(self, pending: dict[bytes, threading.Lock], key: bytes, call: Call) -> None:
-        self._pending, self._key, self._call = pending, key, call
-        self._lock = threading.Lock()
-
-    def __enter__(self) -> None:
-        self._lock.acquire()
-        if (first := self._pending.setdefault(self._key, self._lock)) is not self._lock:
-            self._call.on_wait(self._call.target.lane)
-            with first:
-                pass
-
-    def __exit__(self, *exception: object) -> None:
-        if self._pending.get(self._key) is self._lock:
-            del self._pending[self._key]
-        self._lock.release()
+        target.breaker.check()

@@ -35,6 +35,7 @@ def hash_sources(spec: Spec, patterns: Iterable[str | Path], with_modules: bool)
 
 def hash_defining_file(function: Callable[..., Any]) -> str:
     """Empty for a function with no file, such as one typed into a notebook."""
+    function = inspect.unwrap(function)
     function = inspect.unwrap(getattr(function, "func", function))
     code = getattr(function, "__code__", None)
     try:

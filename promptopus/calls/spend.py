@@ -3,8 +3,8 @@
 import threading
 
 from promptopus.core.errors import NotRun
+from promptopus.core.messages import total
 from promptopus.core.text import as_text
-from promptopus.report.summary import total
 from promptopus.report.types import Spend
 
 
@@ -12,17 +12,15 @@ class Ledger:
     def __init__(self, cap_usd: float | None) -> None:
         self.cap_usd = cap_usd
         self.cut_short: str | None = None
-        """Why a call was refused, once one was."""
+        """Once it is set, no call starts, and this is why."""
         self._lock = threading.Lock()
         self._spend: Spend = {"calls": 0, "cachedCalls": 0, "spentUsd": 0.0, "savedUsd": 0.0}
 
     def check(self) -> None:
-        if self.cap_usd is None:
-            return
         spent = self._spend["spentUsd"]
-        if spent is None:
+        if self.cap_usd is not None and spent is None:
             self.cut_short = "a call's cost is unknown, so the spend cap cannot be kept"
-        elif spent >= self.cap_usd:
+        elif self.cap_usd is not None and spent is not None and spent >= self.cap_usd:
             self.cut_short = f"the spend cap of ${as_text(self.cap_usd)} was reached"
         if self.cut_short:
             raise NotRun(self.cut_short)

@@ -19,7 +19,7 @@ _PROBE_AFTER = 24
 
 
 class Window:
-    """Not thread-safe, and has no clock: its lane calls it under a lock."""
+    """Not thread-safe, and has no clock: its limiter calls it under a lock."""
 
     def __init__(self, start: int, most: int) -> None:
         self.most = most

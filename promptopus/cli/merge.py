@@ -8,9 +8,8 @@ from promptopus.calls.cache import DEFAULT_FOLDER
 from promptopus.cli import options as opt
 from promptopus.cli.project import open_project
 from promptopus.cli.running import Outputs, run_and_exit
-from promptopus.core.contracts import EvalSuite
-from promptopus.gate.verdict import has_gate
-from promptopus.library import compare_reports, gate_merged
+from promptopus.core.suites import EvalSuite
+from promptopus.library import gate_merged, gate_stored
 from promptopus.report.shards import merge_reports
 from promptopus.report.storage import read_report
 from promptopus.report.types import Report
@@ -42,9 +41,7 @@ def merge(
     merged = merge_reports([read_report(path) for path in shards], [str(path) for path in shards])
     outputs.check(*shards, baseline, suite_file)
     if not (baseline and suite_file):
-        raise typer.Exit(
-            outputs.write(compare_reports(None, merged) if has_gate(merged) else merged)
-        )
+        raise typer.Exit(outputs.write(gate_stored(merged)))
     base = read_report(baseline)
     project = open_project(suite_file, config, no_config)
     options = replace(

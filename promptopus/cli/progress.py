@@ -8,9 +8,9 @@ from typing import Any, Self
 from promptopus.cli.console import say
 from promptopus.core.secrets import redact
 from promptopus.core.text import log_line
-from promptopus.render.verdict import failure_lines
+from promptopus.render.wording import failure_lines
 from promptopus.report.outcome import outcome
-from promptopus.runner.events import RunEvent
+from promptopus.runner.options import RunEvent
 
 _STAGES = {
     "run": "Running",

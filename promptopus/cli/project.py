@@ -9,16 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from promptopus.cli.console import say
-from promptopus.core.contracts import EvalSuite
 from promptopus.core.errors import ConfigError, Place, short_path
 from promptopus.core.files import read_text
 from promptopus.core.secrets import remember_environment
+from promptopus.core.suites import EvalSuite, Plugins
 from promptopus.graders import create_grader_registry
+from promptopus.library import load_suite
 from promptopus.plugins.discovery import find_plugin_file, load_plugins
-from promptopus.plugins.registry import Plugins
 from promptopus.providers import create_provider_registry
-from promptopus.runner.prepare import RunOptions
-from promptopus.suite.load import load_suite
+from promptopus.runner.options import RunOptions
 
 
 @dataclass

@@ -8,11 +8,11 @@ from promptopus.calls.cache import DEFAULT_FOLDER
 from promptopus.cli import options as opt
 from promptopus.cli.project import current_commit, open_project
 from promptopus.cli.running import Outputs, run_and_exit
+from promptopus.core.messages import total
 from promptopus.core.text import log_line
 from promptopus.library import evaluate
 from promptopus.render.metrics import format_value
 from promptopus.report.storage import read_report
-from promptopus.report.summary import total
 from promptopus.report.types import Report
 from promptopus.runner.dry_run import ASSUMED_ANSWER_TOKENS, Estimate, estimate_run
 from promptopus.suite.selection import select

@@ -1,7 +1,6 @@
 """What `run` and `merge` do around a run: signals, outputs and the exit code."""
 
 import contextlib
-import gc
 import os
 import shutil
 import signal
@@ -22,7 +21,7 @@ from promptopus.render.formats import render_report
 from promptopus.report.outcome import Exit, exit_code
 from promptopus.report.storage import write_report
 from promptopus.report.types import Report
-from promptopus.runner.prepare import RunOptions
+from promptopus.runner.options import RunOptions
 
 
 class Outputs:
@@ -66,9 +65,6 @@ def print_table(report: Report) -> None:
 
 def run_and_exit(options: RunOptions, outputs: Outputs, run: Callable[[], Report]) -> NoReturn:
     _allow_many_connections()
-    # What is loaded so far lives to the end, so the collector need not walk it again.
-    gc.freeze()
-    gc.set_threshold(20_000)
     progress = options.on_event = Progress()
     with _catching_signals(options, progress) as caught:
         with contextlib.redirect_stdout(sys.stderr), progress:
@@ -76,7 +72,6 @@ def run_and_exit(options: RunOptions, outputs: Outputs, run: Callable[[], Report
         code = outputs.write(report)
     if caught:
         _exit_now(caught[0])
-    gc.freeze()
     raise typer.Exit(code)
 
 

@@ -1,14 +1,14 @@
-"""What providers and graders receive and return."""
+"""What users' providers and graders receive and return."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeVar
 
-from promptopus.core.errors import Place
 from promptopus.core.spec import Spec
 
 Family = Literal["deterministic", "judge", "benchmark"]
+Need = Literal["judge", "embeddings", "reference", "source"]
 Finish = Literal["stop", "truncated", "refused"]
 T = TypeVar("T")
 
@@ -90,6 +90,8 @@ class Provider:
     max_concurrency: int | None = None
     continues_tools: bool = False
     """Whether `generate` reads `opts.steps`, so that canned tool results can be sent to it."""
+    check_request: Callable[[str, GenerateOptions], object] | None = None
+    """Called for each case before any call. It raises ValueError for one that it cannot take."""
 
 
 class ProviderLike(Protocol):
@@ -99,16 +101,6 @@ class ProviderLike(Protocol):
     def model(self) -> str | None: ...
     @property
     def generate(self) -> Callable[[str, GenerateOptions], Any]: ...
-
-
-@dataclass(slots=True)
-class Request:
-    """What a case asks of a provider, filled in."""
-
-    prompt: str
-    history: Sequence[Mapping[str, str]] = ()
-    setup: Mapping[str, Any] = field(default_factory=dict)
-    """The suite keys that many cases share: `systemPrompt`, `tools`, `temperature` and so on."""
 
 
 @dataclass(slots=True)
@@ -126,25 +118,6 @@ class TestCase:
     tags: Sequence[str] = ()
     critical: bool = False
     history: Sequence[Mapping[str, str]] = ()
-    requests: Mapping[str, Request] = field(default_factory=dict)
-    """By prompt variant; the key is "" in a suite without variants."""
-    place: Place = field(default_factory=Place)
-
-
-@dataclass(slots=True)
-class EvalSuite:
-    name: str
-    providers: Sequence[Spec]
-    cases: Sequence[TestCase]
-    description: str | None = None
-    judge: Spec | None = None
-    embeddings: Spec | None = None
-    variants: Sequence[str] = ("",)
-    repeat: int = 1
-    gate: Mapping[str, Any] | None = None
-    file: str | None = None
-    filtered: bool = False
-    """Whether only some of the file's cases or providers were selected."""
 
 
 @dataclass(slots=True)
@@ -171,6 +144,12 @@ class Grader:
     id: str
     family: Family
     grade: Callable[[GradeContext], Any]
+    needs: Collection[Need] | None = None
+    """What it cannot grade without. None if it does not say, so that it may use any."""
+    is_pure: bool = False
+    """It changes nothing, always returns, and calls nothing outside but through its `deps`."""
+    own_options: Collection[str] = ()
+    """Keys such as `name` that mean something else to it than to other graders."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,6 +30,8 @@ class Issue:
     message: str
     place: Place = Place()
     missing_key: bool = False
+    option: str | None = None
+    """The key at fault, from a factory that knows it."""
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message}" if str(self.place) else self.message

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import os
 import tempfile
 from collections.abc import Iterable
@@ -48,14 +49,17 @@ def ensure_writable(path: Path) -> None:
         raise _cannot_write(path, error) from None
 
 
-def write_atomically(path: Path, chunks: Iterable[str]) -> None:
+def write_atomically(path: Path, chunks: Iterable[str], limit: float = math.inf) -> None:
     """Either the whole new file or the old one is there, whenever the process dies."""
     ensure_writable(path)
     target = path.resolve()
     draft = path if _is_device(path) else target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:
-        with open(draft, "w", encoding="utf-8", errors="replace", newline="") as file:
-            file.writelines(chunks)
+        with open(draft, "wb") as file:
+            size = 0
+            for chunk in chunks:
+                if (size := size + file.write(chunk.encode(errors="replace"))) > limit:
+                    raise OSError(0, f"it would pass the limit of {limit // MIB} MiB")
             if draft != path:
                 file.flush()
                 os.fsync(file.fileno())

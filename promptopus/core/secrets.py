@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from promptopus.core.errors import ConfigError, Issue
+from promptopus.core.pieces import Pieces
 from promptopus.core.text import shorten, to_json, well_formed
 
 REDACTED = "[redacted]"
@@ -89,11 +90,16 @@ def holds_secret(text: str) -> bool:
     return any(secret in text for secret in _known)
 
 
+def was_redacted(value: object) -> bool:
+    """Whether something read from a report is no longer what was asked or answered."""
+    return REDACTED in repr(value)
+
+
 def redact(value: T) -> T:
     """JSON data with known keys removed and lone surrogates replaced."""
     cleaned: Any = value
-    if isinstance(value, str):
-        cleaned = well_formed(value)
+    if isinstance(value, str | Pieces):
+        cleaned = well_formed(str(value))
         for secret in _known:
             if secret in cleaned:
                 cleaned = cleaned.replace(secret, REDACTED)

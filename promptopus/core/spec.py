@@ -16,6 +16,10 @@ COMMON_PROVIDER_KEYS = frozenset(
 )
 
 
+REQUEST_KEYS = ("model", "temperature", "maxTokens", "params", "api", "text")
+"""The provider keys that shape a request, and so may be stored and replayed."""
+
+
 def _spellings(key: str) -> tuple[str, ...]:
     return (key, camel_case(key), key.replace("_", "-")) if "_" in key else (key,)
 
@@ -33,14 +37,19 @@ class Spec:
     Not a Mapping: `values`, `items` and `keys` are likely names for a plugin's own options.
     """
 
-    __slots__ = ("_fields", "_folder", "_place")
+    __slots__ = ("_fields", "_folder", "_place", "_written")
 
     def __init__(
-        self, fields: Mapping[str, Any], place: Place | None = None, folder: Path | None = None
+        self,
+        fields: Mapping[str, Any],
+        place: Place | None = None,
+        folder: Path | None = None,
+        written: Mapping[str, Any] | None = None,
     ) -> None:
         self._fields = dict(fields)
         self._place = place or Place()
         self._folder = folder or Path()
+        self._written = written or self._fields
 
     def __getitem__(self, key: str) -> Any:
         for spelling in _spellings(key):
@@ -74,6 +83,10 @@ class Spec:
     def to_dict(self) -> dict[str, Any]:
         return dict(self._fields)
 
+    def as_written(self) -> Mapping[str, Any]:
+        """The fields before their templates were filled in."""
+        return self._written
+
     def with_fields(self, fields: Mapping[str, Any]) -> "Spec":
         """Another spec from the same place in the suite."""
         return Spec(fields, self._place, self._folder)
@@ -84,3 +97,11 @@ class Spec:
 
     def written_at(self) -> Place:
         return self._place
+
+
+def as_spec(spec: Spec | Mapping[str, Any]) -> Spec:
+    return spec if isinstance(spec, Spec) else Spec(spec)
+
+
+def unknown_name(noun: str, selector: str, name: str, known: list[str]) -> str:
+    return f'unknown {noun} {selector} "{name}", and no plugin provides it; {suggest(name, known)}'

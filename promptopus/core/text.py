@@ -10,11 +10,16 @@ from decimal import Decimal
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
+from promptopus.core.pieces import Pieces
+
 MAX_DEPTH = 100
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-_canonical = json.JSONEncoder(separators=(",", ":"), default=repr).encode
+_LOCAL_PORT = re.compile(r"//(localhost|127\.0\.0\.1|\[::1\]):[0-9]+")
+_canonical = json.JSONEncoder(
+    separators=(",", ":"), default=lambda v: str(v) if isinstance(v, Pieces) else repr(v)
+).encode
 
 
 def as_text(value: Any) -> str:
@@ -78,6 +83,11 @@ def canonical(value: Any) -> bytes:
 
 def digest(value: Any, length: int = 16) -> str:
     return hashlib.sha256(canonical(value)).hexdigest()[:length]
+
+
+def address_digest(value: Any) -> str:
+    """A hash of addresses and the like. A local server's port changes from run to run."""
+    return digest(_LOCAL_PORT.sub("//localhost", canonical(value).decode()))
 
 
 def well_formed(text: str) -> str:

@@ -1,1 +1,1 @@
-"""Comparing two reports: statistics, confirmation, hard rules and the verdict."""
+"""The decide stage: statistics, confirmation, hard rules and the verdict."""

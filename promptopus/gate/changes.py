@@ -4,14 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from promptopus.core.text import plural, shorten, to_json
-from promptopus.gate.pairing import Pairing
-from promptopus.gate.rules import LIMITS, is_gated, limits_for, providers_by_column
+from promptopus.gate.pairing import Pairing, graders_of, is_same
+from promptopus.gate.rules import LIMITS, is_gated, limits_for
 from promptopus.report.types import SuiteChange
-from promptopus.suite.schema import defaults_of
+from promptopus.suite.schema import grader_options
 
 _NAMED = 20
-_LOOSER_WHEN_HIGHER = {"chars", "maxMs", "p95Ms", "maxUsd", "tolerance", "max"}
-_LOOSER_WHEN_LOWER = {"threshold", "min"}
 
 Change = tuple[str, bool]
 """What happened, and whether it may let a worse answer through."""
@@ -25,20 +23,21 @@ def suite_changes(pairing: Pairing) -> list[SuiteChange]:
 
 def _column_changes(pairing: Pairing) -> Iterator[Change]:
     base, head = pairing.base, pairing.head
-    before, after = providers_by_column(base), providers_by_column(head)
-    gone = "left out by a filter" if head["meta"].get("filtered") else "removed"
-    paired = set(pairing.base_name.values())
-    yield from ((f'Column "{name}" was {gone}', True) for name in before if name not in paired)
-    old_rules, new_rules = base.get("gateRules", {}), head.get("gateRules", {})
-    for name, provider in after.items():
-        if (old := pairing.base_name.get(name)) is None:
+    gone = "left out by a filter" if head.filtered else "removed"
+    paired = {column.name for column in pairing.base_columns.values()}
+    yield from (
+        (f'Column "{c.name}" was {gone}', True) for c in base.columns if c.name not in paired
+    )
+    old_rules, new_rules = base.rules or {}, head.rules or {}
+    for name, column in pairing.head_columns.items():
+        if (old := pairing.base_columns.get(name)) is None:
             yield f'Column "{name}" is new, so it has no baseline', False
             continue
-        if old != name:
-            yield f'Column "{name}" is compared with the baseline\'s "{old}"', False
-        if is_gated(old_rules, old, before[old]) and not is_gated(new_rules, name, provider):
+        if old.name != name:
+            yield f'Column "{name}" is compared with the baseline\'s "{old.name}"', False
+        if is_gated(old_rules, old) and not is_gated(new_rules, column):
             yield f'Column "{name}" was taken out of the gate', True
-        was, now = limits_for(old_rules, old, before[old]), limits_for(new_rules, name, provider)
+        was, now = limits_for(old_rules, old), limits_for(new_rules, column)
         for rule in (rule for rule in LIMITS if rule in was):
             if rule not in now:
                 yield f'The rule {rule} of "{name}" was removed', True
@@ -47,23 +46,19 @@ def _column_changes(pairing: Pairing) -> Iterator[Change]:
                     f'The rule {rule} of "{name}" was loosened from {was[rule]} to {now[rule]}',
                     True,
                 )
-    if base["meta"].get("judgeHash", head["meta"].get("judgeHash")) != head["meta"].get(
-        "judgeHash"
-    ):
+    if base.judge_hash not in (None, head.judge_hash):
         yield "The judge or the embedding model changed", True
-    for name, code in head.get("pluginGraders", {}).items():
-        in_use = any(
-            s.get("type") == name for specs in base.get("graderSets", {}).values() for s in specs
-        )
-        if in_use and base.get("pluginGraders", {}).get(name) != code:
+    in_use = {str(spec.get("type")) for case in base.cases for spec in case.graders}
+    for name, code in head.plugin_graders.items():
+        if name in in_use and base.plugin_graders.get(name) != code:
             yield f"The plugin file that defines the grader {name} changed", True
-    if (was_repeat := base["meta"].get("repeat", 1)) > (repeat := head["meta"].get("repeat", 1)):
-        yield f"repeat was lowered from {was_repeat} to {repeat}", True
+    if base.repeat > head.repeat:
+        yield f"repeat was lowered from {base.repeat} to {head.repeat}", True
 
 
 def _case_changes(pairing: Pairing) -> Iterator[Change]:
     before, after = pairing.base_cases, pairing.head_cases
-    gone = "Left out by a filter, or removed" if pairing.head["meta"].get("filtered") else "Removed"
+    gone = "Left out by a filter, or removed" if pairing.head.filtered else "Removed"
     affected: dict[Change, list[str]] = {
         (gone, True): [case for case in before if case not in after],
         ("Rewritten, so not compared", True): [case for case in after if case in pairing.rewritten],
@@ -72,19 +67,15 @@ def _case_changes(pairing: Pairing) -> Iterator[Change]:
     for case_id in (case for case in after if case in before and case not in pairing.rewritten):
         old, new = before[case_id], after[case_id]
         found: list[Change] = []
-        if old.get("critical") and not new.get("critical"):
+        if old.critical and not new.critical:
             found.append(("No longer critical", True))
         found += [
             (f"The {key} changed", True)
             for key in ("reference", "source")
-            if old.get(key) != new.get(key)
+            if not is_same(getattr(old, key), getattr(new, key))
         ]
-        if "graders" in old and "graders" in new and old["graders"] != new["graders"]:
-            old_set, new_set = (
-                pairing.base["graderSets"][old["graders"]],
-                pairing.head["graderSets"][new["graders"]],
-            )
-            found += _grader_changes(old_set, new_set)
+        if old.graders and new.graders:
+            found += _grader_changes(graders_of(old), graders_of(new))
         for change in dict.fromkeys(found):
             affected.setdefault(change, []).append(case_id)
     for (what, weakens), cases in affected.items():
@@ -97,30 +88,48 @@ def _grader_changes(
     before: Sequence[Mapping[str, Any]], after: Sequence[Mapping[str, Any]]
 ) -> Iterator[Change]:
     added = [spec for spec in after if spec not in before]
-    for old in (spec for spec in before if spec not in after):
-        name = old.get("type")
-        if (new := next((spec for spec in added if spec.get("type") == name), None)) is None:
-            options = {key: value for key, value in old.items() if key != "type"}
-            yield f"Grader {name}{f' {_shown(options)}' if options else ''} was removed", True
-            continue
-        added.remove(new)
-        defaults = defaults_of(f"grader.{name}")
-        for key in dict.fromkeys((*old, *new)):
-            was, now = old.get(key, defaults.get(key)), new.get(key, defaults.get(key))
-            if was != now:
-                verb = _direction(key, was, now, bool(new.get("not")))
-                yield (
-                    f"Grader {name}: {key} {verb} from {_shown(was)} to {_shown(now)}",
-                    verb != "tightened",
-                )
+    removed = [spec for spec in before if spec not in after]
+    # A check that kept its name, or all but its name, is surely the same one.
+    for is_alike in (_has_same_name, _differs_only_in_name, lambda old, new: True):
+        for old in list(removed):
+            alike = (s for s in added if s.get("type") == old.get("type") and is_alike(old, s))
+            if (new := next(alike, None)) is not None:
+                removed.remove(old)
+                added.remove(new)
+                yield from _option_changes(old, new)
+    for old in removed:
+        options = {key: value for key, value in old.items() if key != "type"}
+        yield (
+            f"Grader {old.get('type')}{f' {_shown(options)}' if options else ''} was removed",
+            True,
+        )
     yield from ((f"Grader {spec.get('type')} was added", False) for spec in added)
 
 
-def _direction(key: str, was: Any, now: Any, negated: bool) -> str:
-    numbers = isinstance(was, int | float) and isinstance(now, int | float)
-    if not numbers or key not in _LOOSER_WHEN_HIGHER | _LOOSER_WHEN_LOWER:
+def _has_same_name(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
+    return "name" in old and old["name"] == new.get("name")
+
+
+def _differs_only_in_name(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
+    return {**old, "name": None} == {**new, "name": None}
+
+
+def _option_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Change]:
+    grader = str(old.get("type"))
+    options = grader_options(grader)
+    for key in dict.fromkeys((*old, *new)):
+        was, now = (spec.get(key, options.defaults.get(key)) for spec in (old, new))
+        if was != now:
+            verb = _direction(options.limits.get(key), was, now, bool(new.get("not")))
+            is_naming = key == "name" and (was is None or options.name_is_label)
+            detail = f"Grader {grader}: {key} {verb} from {_shown(was)} to {_shown(now)}"
+            yield detail, verb != "tightened" and not is_naming
+
+
+def _direction(limit: str | None, was: Any, now: Any, negated: bool) -> str:
+    if not (limit and isinstance(was, int | float) and isinstance(now, int | float)):
         return "changed"
-    return "loosened" if ((now > was) == (key in _LOOSER_WHEN_HIGHER)) != negated else "tightened"
+    return "loosened" if ((now > was) == (limit == "upper")) != negated else "tightened"
 
 
 def _shown(value: Any) -> str:

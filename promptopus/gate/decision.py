@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
+from promptopus.core.samples import Cell
 from promptopus.gate.statistics import Count, Pair, fisher_worse, suite_test
-from promptopus.report.outcome import Cell
 
 FALSE_BLOCK_RATE = 0.05
 SUSPICIOUS_DROP = 0.5

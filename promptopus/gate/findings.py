@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from promptopus.core.samples import Cell
 from promptopus.core.text import plural
 from promptopus.gate.decision import ColumnDecision, Suspect
-from promptopus.report.outcome import Cell
 from promptopus.report.types import ColumnComparison
 
 _NAMED = 5

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection
 
+from promptopus.core.samples import Cell
 from promptopus.core.text import plural
 from promptopus.gate.decision import SUSPICIOUS_DROP, Draw
 from promptopus.gate.evidence import LiveEvidence
 from promptopus.gate.findings import Findings, named
 from promptopus.gate.pairing import Pairing, count_of
-from promptopus.gate.rules import limits_for, providers_by_column
+from promptopus.gate.rules import limits_for
 from promptopus.gate.statistics import Count
-from promptopus.report.outcome import Cell
 
 _MOST_LOST = 0.2
 _TRIES_AFTER_AN_ERROR = 4
@@ -53,8 +53,8 @@ def check_new_errors(
     pairing: Pairing, gated: Collection[str], evidence: LiveEvidence | None, findings: Findings
 ) -> None:
     """`maxErrorRate` is for passing faults. A case that now always errors is not one."""
-    rules, providers = pairing.head.get("gateRules", {}), providers_by_column(pairing.head)
-    tolerant = {name for name in gated if limits_for(rules, name, providers[name])["maxErrorRate"]}
+    rules, columns = pairing.head.rules or {}, pairing.head_columns
+    tolerant = {name for name in gated if limits_for(rules, columns[name])["maxErrorRate"]}
     cells = [
         cell
         for cell, samples in pairing.before.items()
@@ -80,7 +80,7 @@ def baseline_is_too_broken(pairing: Pairing, gated: Collection[str], findings: F
             f"Not compared, for errors in the baseline: {plural(len(lost), 'cell')}."
             + (f" Of those, failing now: {named(failing)}." if failing else "")
         )
-    if pairing.base["meta"].get("filtered"):
+    if pairing.base.filtered:
         cells = [cell for cell in pairing.after if cell[1] in gated]
         lost += [cell for cell in cells if cell[0] not in pairing.base_cases]
     return len(lost) > _MOST_LOST * len(cells)

@@ -1,125 +1,139 @@
-"""Which of the baseline's results stand against which of this run's."""
+"""Which of the baseline's samples stand against which of this run's."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
-from promptopus.core.text import digest
-from promptopus.gate.rules import providers_by_column
+from promptopus.core.samples import Cell, Column, Run, Sample, by_cell
+from promptopus.core.secrets import redact
+from promptopus.core.suites import Case
+from promptopus.core.text import canonical, digest
 from promptopus.gate.statistics import Count
-from promptopus.report.outcome import Cell, by_cell, outcome
-from promptopus.report.types import CaseRecord, Report, RunResult
-
-_EXPECTED = ("value", "values", "arguments", "calls")
+from promptopus.suite.schema import grader_options
 
 
-def count_of(samples: Iterable[RunResult]) -> Count:
-    outcomes = list(map(outcome, samples))
+def count_of(samples: Iterable[Sample]) -> Count:
+    outcomes = [sample.outcome for sample in samples]
     return Count(outcomes.count("pass"), outcomes.count("pass") + outcomes.count("fail"))
+
+
+def is_same(stored: Any, live: Any) -> bool:
+    """A baseline has had its keys removed, and this run has not yet."""
+    return bool(stored == live or redact(stored) == redact(live))
+
+
+def graders_of(case: Case) -> list[dict[str, Any]]:
+    """As a report stores them."""
+    return [redact(spec.to_dict()) for spec in case.graders]
 
 
 class Pairing:
     """Cases pair by id and columns by name. `before` is keyed by this run's names."""
 
-    def __init__(self, base: Report, head: Report) -> None:
+    def __init__(self, base: Run, head: Run) -> None:
         self.base, self.head = base, head
-        self.base_cases = {case["id"]: case for case in base["cases"]}
-        self.head_cases = {case["id"]: case for case in head["cases"]}
-        self.base_name = _pair_columns(base, head)
+        self.base_cases = {case.id: case for case in base.cases}
+        self.head_cases = {case.id: case for case in head.cases}
+        self.head_columns = {column.name: column for column in head.columns}
+        self.base_columns = _pair_columns(base, head)
+        """By the name of this run's column."""
         self.rewritten = {case for case in self.head_cases if self._is_rewritten(case)}
-        self.after = by_cell(head["results"])
-        self.before = self.of_baseline(base["results"])
+        self.graded_alike = cache(self._is_graded_alike)
+        self.after = by_cell(head.samples)
+        self.before = self.of_baseline(base.samples)
 
-    def of_baseline(self, results: Iterable[RunResult]) -> dict[Cell, list[RunResult]]:
-        stored = by_cell(results)
+    def of_baseline(self, samples: Iterable[Sample]) -> dict[Cell, list[Sample]]:
+        stored = by_cell(samples)
+        names = {name: column.name for name, column in self.base_columns.items()}
         return {
-            (case, column): stored[case, self.base_name[column]]
+            (case, column): stored[case, names[column]]
             for case, column in self.after
-            if (case, self.base_name.get(column)) in stored and case not in self.rewritten
+            if (case, names.get(column)) in stored and case not in self.rewritten
         }
-
-    def _is_rewritten(self, case_id: str) -> bool:
-        """A new question with a new right answer: the old answer would only be wrong."""
-        old, new = self.base_cases.get(case_id), self.head_cases[case_id]
-        if old is None or old["prompt"] == new["prompt"]:
-            return False
-        expected = _expected(self.head, new)
-        return any(one not in expected for one in _expected(self.base, old) if one[1] is not None)
-
-    def graded_alike(self, case_id: str) -> bool:
-        """Whether the graders, and all that they read besides the answer, are unchanged."""
-        return self._grading(self.base, self.base_cases[case_id]) == self._grading(
-            self.head, self.head_cases[case_id]
-        )
 
     def keep_common_checks(self) -> int:
         """Offline, compare only on the checks that both runs made. Returns the cases affected."""
         affected = set()
-        for cell in list(self.before):
-            if not self.graded_alike(cell[0]):
-                sides = (self.base, self.before), (self.head, self.after)
-                named = [
-                    [self._named(report, r) for r in results[cell]] for report, results in sides
-                ]
-                common = set.intersection(*({n for names in side for n in names} for side in named))
-                for (_, results), side in zip(sides, named, strict=True):
-                    if any(name not in common for names in side for name in names):
-                        affected.add(cell[0])
-                    results[cell] = [
-                        _only(r, n, common) for r, n in zip(results[cell], side, strict=True)
-                    ]
+        for cell in [cell for cell in self.before if not self.graded_alike(cell[0])]:
+            has_specs = all(cases[cell[0]].graders for cases in (self.base_cases, self.head_cases))
+            samples = [*self.before[cell], *self.after[cell]]
+            made = {id(sample): _checks_made(sample, has_specs) for sample in samples}
+            before, after = (
+                {check for sample in side[cell] for check in made[id(sample)].values()}
+                for side in (self.before, self.after)
+            )
+            if before != after:
+                affected.add(cell[0])
+            for side in (self.before, self.after):
+                side[cell] = [_only(s, made[id(s)], before & after) for s in side[cell]]
         return len(affected)
 
-    def _named(self, report: Report, result: RunResult) -> list[str]:
-        """An id such as `equals` does not show its options, so add them where both runs can."""
-        ids = [check["graderId"] for check in result["graderResults"]]
-        cases = self.base_cases[result["caseId"]], self.head_cases[result["caseId"]]
-        if not all("graders" in case for case in cases):
-            return ids
-        specs = report["graderSets"][cases[report is self.head]["graders"]]
-        return [name + digest(sorted(spec.items())) for name, spec in zip(ids, specs, strict=False)]
+    def _is_rewritten(self, case_id: str) -> bool:
+        """A new question with a new right answer: the old answer would only be wrong."""
+        old, new = self.base_cases.get(case_id), self.head_cases[case_id]
+        if old is None or is_same(old.request.prompt, new.request.prompt):
+            return False
+        expected = redact(_expected(new))
+        return any(one not in expected for one in _expected(old) if one[1] is not None)
 
-    @staticmethod
-    def _grading(report: Report, case: CaseRecord) -> list[Any]:
-        read: list[Any] = [case.get(key) for key in ("reference", "source", "vars")]
-        specs = report["graderSets"][case["graders"]] if "graders" in case else []
-        read += [report.get("pluginGraders", {}).get(str(spec.get("type"))) for spec in specs]
-        return [case.get("graders", id(report)), report["meta"].get("judgeHash"), *read]
+    def _is_graded_alike(self, case_id: str) -> bool:
+        """Whether the graders, and all that they read besides the answer, are unchanged."""
+        old, new = self.base_cases[case_id], self.head_cases[case_id]
+        types = [str(spec.get("type")) for spec in new.graders]
+        return (
+            bool(types)
+            and self.base.judge_hash == self.head.judge_hash
+            and all(
+                self.base.plugin_graders.get(t) == self.head.plugin_graders.get(t) for t in types
+            )
+            # As JSON, where `true` is not 1.
+            and canonical(graders_of(old)) == canonical(graders_of(new))
+            and is_same(
+                [old.reference, old.source, old.vars], [new.reference, new.source, new.vars]
+            )
+        )
 
 
-def _only(result: RunResult, names: Sequence[str], kept: set[str]) -> RunResult:
-    checks = [c for c, name in zip(result["graderResults"], names, strict=False) if name in kept]
-    return {**result, "graderResults": checks}
+def _checks_made(sample: Sample, has_specs: bool) -> dict[str, str]:
+    """By key, what each check was. An id such as `equals` does not show its options."""
+    if not has_specs:
+        return {key: redact(score.grader_id) for key, score in sample.scores.items()}
+    made = {}
+    for (key, score), spec in zip(sample.scores.items(), graders_of(sample.case), strict=False):
+        options = sorted(item for item in spec.items() if not (item[0] == "name" and score.name))
+        made[key] = redact(score.grader_id) + digest(options)
+    return made
 
 
-def _expected(report: Report, case: CaseRecord) -> list[Any]:
-    specs = report["graderSets"][case["graders"]] if "graders" in case else []
+def _only(sample: Sample, made: dict[str, str], kept: set[str]) -> Sample:
+    return replace(sample, scores={k: s for k, s in sample.scores.items() if made.get(k) in kept})
+
+
+def _expected(case: Case) -> list[Any]:
     values = [
         [spec["type"], spec[key]]
-        for spec in specs
-        for key in _EXPECTED
-        if key in spec and "type" in spec
+        for spec in case.graders
+        if "type" in spec
+        for key in grader_options(str(spec["type"])).expected
+        if key in spec
     ]
-    return [*values, *([key, case.get(key)] for key in ("reference", "source"))]
+    return [*values, ["reference", case.reference], ["source", case.source]]
 
 
-def _pair_columns(base: Report, head: Report) -> dict[str, str]:
+def _pair_columns(base: Run, head: Run) -> dict[str, Column]:
     """By name; then a new column takes a removed one of its provider, its model, or its place."""
-    before, after = _traits(base), _traits(head)
-    paired = {name: name for name in after if name in before}
-    if head["meta"].get("filtered"):
+    before = {column.name: column for column in base.columns}
+    paired = {column.name: before[column.name] for column in head.columns if column.name in before}
+    if head.filtered:
         return paired
-    gone = [name for name in before if name not in paired]
-    for trait in (0, 1):
-        for name in (name for name in after if name not in paired):
-            if alike := [old for old in gone if before[old][trait] == after[name][trait]]:
-                paired[name] = next((old for old in alike if old not in paired.values()), alike[0])
-    gone, new = [n for n in gone if n not in paired.values()], [n for n in after if n not in paired]
+    gone = [column for column in base.columns if column.name not in paired]
+    for trait in ("provider", "model"):
+        for column in (column for column in head.columns if column.name not in paired):
+            if alike := [old for old in gone if getattr(old, trait) == getattr(column, trait)]:
+                free = (old for old in alike if old not in paired.values())
+                paired[column.name] = next(free, alike[0])
+    gone = [column for column in gone if column not in paired.values()]
+    new = [column.name for column in head.columns if column.name not in paired]
     # Columns are often named after their model, so a new model comes with a new name.
     return paired | dict(zip(new, gone, strict=False))
-
-
-def _traits(report: Report) -> dict[str, tuple[str, str]]:
-    providers = providers_by_column(report)
-    return {
-        s["providerName"]: (providers[s["providerName"]], s["model"]) for s in report["providers"]
-    }

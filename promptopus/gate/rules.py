@@ -3,42 +3,38 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
+from promptopus.core.samples import Column, Run
 from promptopus.core.text import as_text
-from promptopus.report.outcome import outcome
-from promptopus.report.types import ColumnComparison, Limits, ProviderSummary, Report, RuleResult
+from promptopus.report.summary import summarize
+from promptopus.report.types import ColumnComparison, Limits, RuleResult
 
 LIMITS = tuple(Limits.__annotations__)
 _ROUNDING = 1e-12
 
 
-def providers_by_column(report: Report) -> dict[str, str]:
-    providers = {column["name"]: column["provider"] for column in report.get("columns", ())}
-    names = [summary["providerName"] for summary in report["providers"]]
-    return {name: providers.get(name, name) for name in names}
+def is_gated(rules: Mapping[str, Any], column: Column) -> bool:
+    return not {column.name, column.provider} & {*rules.get("exclude", ())}
 
 
-def is_gated(rules: Mapping[str, Any], column: str, provider: str) -> bool:
-    return not {column, provider} & {*rules.get("exclude", ())}
-
-
-def limits_for(rules: Mapping[str, Any], column: str, provider: str) -> dict[str, float]:
+def limits_for(rules: Mapping[str, Any], column: Column) -> dict[str, float]:
     own = rules.get("providers", {})
-    merged = {"maxErrorRate": 0, **rules, **own.get(provider, {}), **own.get(column, {})}
+    merged = {
+        "maxErrorRate": 0,
+        **rules,
+        **own.get(column.provider, {}),
+        **own.get(column.name, {}),
+    }
     return {name: merged[name] for name in LIMITS if name in merged}
 
 
-def check_rules(
-    report: Report,
-    summary: ProviderSummary,
-    limits: Mapping[str, float],
-    change: ColumnComparison | None,
-) -> Iterator[RuleResult]:
-    name = summary["providerName"]
-    results = [result for result in report["results"] if result["providerName"] == name]
-    unknown = sum(outcome(result) in ("error", "not-run") for result in results)
+def check_rules(run: Run, column: Column, change: ColumnComparison | None) -> Iterator[RuleResult]:
+    name, limits = column.name, limits_for(run.rules or {}, column)
+    samples = [sample for sample in run.samples if sample.column.name == name]
+    summary = summarize(column, samples)
+    unknown = sum(sample.outcome in ("error", "not-run") for sample in samples)
     measured: dict[str, tuple[str, float | None, str]] = {
         "minPassRate": ("the pass rate", summary["passRate"], "{:.1%}"),
-        "maxErrorRate": ("the error rate", unknown / len(results) if results else None, "{:.1%}"),
+        "maxErrorRate": ("the error rate", unknown / len(samples) if samples else None, "{:.1%}"),
         "maxCostUsd": ("the cost", summary["cost"]["totalUsd"], "${:.6g}"),
         "maxP95Ms": ("p95 latency", summary["latency"]["p95Ms"], "{:,.0f} ms"),
     }
@@ -61,13 +57,13 @@ def check_rules(
             state = "passed" if kept else "unknown" if rule == "maxErrorRate" else "failed"
             shown = pattern.format(value)
         if rule == "maxErrorRate":
-            shown += f", {unknown:,} of {len(results):,}"
+            shown += f", {unknown:,} of {len(samples):,}"
         detail = f"{what} is {shown} ({rule} is {as_text(limit)})"
         yield {"rule": rule, "providerName": name, "outcome": state, "detail": detail}
-    critical = {case["id"]: set[str]() for case in report["cases"] if case.get("critical")}
-    for result in results:
-        if result["caseId"] in critical:
-            critical[result["caseId"]].add(outcome(result))
+    critical = {case.id: set[str]() for case in run.cases if case.critical}
+    for sample in samples:
+        if sample.case.id in critical:
+            critical[sample.case.id].add(sample.outcome)
     for case_id, outcomes in critical.items():
         state = "passed" if outcomes == {"pass"} else "failed" if "fail" in outcomes else "unknown"
         detail = (

@@ -1,32 +1,24 @@
-"""The gate's verdict on a report."""
+"""The gate's verdict on a run."""
 
-from promptopus.core.errors import ConfigError
+from dataclasses import replace
+
+from promptopus.core.samples import Run, Sampler
 from promptopus.gate.changes import suite_changes
-from promptopus.gate.comparison import Comparison
+from promptopus.gate.comparison import Comparison, baseline_answers, compare
 from promptopus.gate.pairing import Pairing
-from promptopus.gate.rules import check_rules, is_gated, limits_for, providers_by_column
-from promptopus.report.outcome import why_not_evaluated
-from promptopus.report.types import GateResult, Report, RuleResult
-from promptopus.runner.sampler import Session
+from promptopus.gate.rules import check_rules, is_gated
+from promptopus.report.types import GateResult, RuleResult
 
 _REASONS_SHOWN = 20
 
 
-def has_gate(report: Report) -> bool:
-    return "gateRules" in report or any(case.get("critical") for case in report["cases"])
+def has_gate(run: Run) -> bool:
+    return run.rules is not None or any(case.critical for case in run.cases)
 
 
-def refuse_shard(report: Report) -> None:
-    if shard := report["meta"].get("shard"):
-        raise ConfigError(
-            f"shard {shard['index']}/{shard['count']} is only part of a run; merge the shards first"
-        )
-
-
-def judge_report(report: Report, baseline: Report | None, session: Session | None) -> GateResult:
-    """With a session, suspects are confirmed on fresh samples and changed graders are rerun."""
-    rules, providers = report.get("gateRules", {}), providers_by_column(report)
-    gated = [name for name, provider in providers.items() if is_gated(rules, name, provider)]
+def gate_run(run: Run, baseline: Run | None, sampler: Sampler | None) -> GateResult:
+    """With a sampler, suspects are confirmed on fresh samples and changed graders are rerun."""
+    gated = {column.name: column for column in run.columns if is_gated(run.rules or {}, column)}
     gate: GateResult = {
         "verdict": "no-baseline",
         "outcome": "passed",
@@ -41,20 +33,18 @@ def judge_report(report: Report, baseline: Report | None, session: Session | Non
     regressions: list[str] = []
     unknowns = [] if gated else ["No column of this run is in the gate."]
     if baseline:
-        pairing = Pairing(baseline, report)
-        comparison = Comparison(pairing, gated, None if why_not_evaluated(report) else session)
+        pairing = Pairing(baseline, run)
+        comparison = compare(pairing, gated, None if run.why_not_evaluated() else sampler)
         _record(gate, comparison, pairing)
         regressions = comparison.findings.regressions
         unknowns += comparison.findings.unknowns
     changes = {column["providerName"]: column for column in gate["columns"]}
-    for summary in report["providers"]:
-        if (name := summary["providerName"]) in gated:
-            limits = limits_for(rules, name, providers[name])
-            gate["rules"] += check_rules(report, summary, limits, changes.get(name))
-    if session and (reason := session.stopped_early()):
-        report["meta"]["partial"] = reason
+    for name, column in gated.items():
+        gate["rules"] += check_rules(run, column, changes.get(name))
+    if sampler:
+        run = replace(run, partial=sampler.stopped_early() or run.partial)
     # Errors come first: a figure measured among them proves nothing either way.
-    blocking = [*filter(None, [why_not_evaluated(report)]), *_broken(gate["rules"], "unknown")]
+    blocking = [*filter(None, [run.why_not_evaluated()]), *_broken(gate["rules"], "unknown")]
     failures = regressions + _broken(gate["rules"], "failed")
     if blocking or (unknowns and not failures):
         gate["verdict"], gate["outcome"] = "could-not-evaluate", "could-not-evaluate"
@@ -70,12 +60,11 @@ def judge_report(report: Report, baseline: Report | None, session: Session | Non
 
 
 def _record(gate: GateResult, comparison: Comparison, pairing: Pairing) -> None:
-    gate["baseline"] = {"generatedAt": pairing.base["generatedAt"]}
-    if "commit" in pairing.base["meta"]:
-        gate["baseline"]["commit"] = pairing.base["meta"]["commit"]
-    gate["columns"] = comparison.columns
-    gate["cases"] = list(comparison.cases())
-    gate["baselineAnswers"] = list(comparison.baseline_answers())
+    gate["baseline"] = {"generatedAt": pairing.base.generated_at}
+    if pairing.base.commit:
+        gate["baseline"]["commit"] = pairing.base.commit
+    gate["columns"], gate["cases"] = comparison.columns, comparison.cases
+    gate["baselineAnswers"] = list(baseline_answers(pairing))
     gate["suiteChanges"] = suite_changes(pairing)
     gate["notes"] = comparison.findings.notes
     if comparison.findings.regressions:

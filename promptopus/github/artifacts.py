@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from promptopus.core.errors import ConfigError
+from promptopus.core.size import MAX_REPORT_BYTES
 from promptopus.github.client import GitHub, GitHubError, too_large
-from promptopus.report.storage import MAX_REPORT_BYTES
 
 
 def artifacts_of(github: GitHub, run_id: int, **query: str) -> dict[str, Any]:

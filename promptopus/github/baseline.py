@@ -13,12 +13,13 @@ from typing import Any
 from urllib.parse import quote
 
 from promptopus.core.errors import short_path
+from promptopus.core.size import MAX_REPORT_BYTES
 from promptopus.github.artifacts import artifacts_of, extract
 from promptopus.github.client import GitHub, GitHubError
 from promptopus.github.event import TRUSTED_EVENTS, Event
 from promptopus.github.plan import REPORT
 from promptopus.report.outcome import Exit, exit_code, why_not_evaluated
-from promptopus.report.storage import MAX_REPORT_BYTES, read_report
+from promptopus.report.storage import read_report
 
 RUNS_SEARCHED = 30
 _FLAWED_TRIED = 5

@@ -10,15 +10,15 @@ from promptopus.core.text import as_text
 from promptopus.github.commands import MOST_ANNOTATIONS, Level, annotation
 from promptopus.github.event import Event
 from promptopus.github.plan import ENDING, REPORT, UPLOADED, Ending, Plan, load
-from promptopus.render import verdict
 from promptopus.render.markdown import Context, render, render_absence
 from promptopus.render.markdown_cases import Cases
 from promptopus.report.outcome import Exit, exit_code, why_not_evaluated
 from promptopus.report.storage import read_report
 from promptopus.report.types import Report
+from promptopus.report.verdict import VERDICTS, verdict_of
 
 NOT_EVALUATED = "Not evaluated"
-COULD_NOT_EVALUATE = verdict.VERDICTS["could-not-evaluate"]
+COULD_NOT_EVALUATE = VERDICTS["could-not-evaluate"]
 _NO_SECRETS = (
     "Pull requests from forks and from Dependabot get no secrets, so no model was asked. "
     "A maintainer can review this change and push it to a branch of this repository."
@@ -101,16 +101,17 @@ def _verdict_name(report: Report) -> str:
 
 
 def _annotations(report: Report, plan: Plan, level: Level) -> Iterator[str]:
-    if reasons := verdict.reasons(report):
-        yield annotation(level, "\n".join(reasons), verdict.headline(report))
+    verdict = verdict_of(report)
+    if verdict["reasons"]:
+        yield annotation(level, "\n".join(verdict["reasons"]), verdict["headline"])
     cases = Cases(report)
-    found = [("Broken", finding) for finding in cases.having("broken")]
-    found += [("Critical", finding) for finding in cases.having("critical")]
-    for status, finding in found[: MOST_ANNOTATIONS - 1]:
-        record = cases.record(finding)
+    found = [("Broken", entry) for entry in cases.having("broken")]
+    found += [("Critical", entry) for entry in cases.having("critical")]
+    for status, entry in found[: MOST_ANNOTATIONS - 1]:
+        record = cases.record(entry)
         place = Place(record.get("file", plan.suite), record.get("line"))
-        message = "\n".join(cases.reasons(finding))
-        yield annotation(level, message, f"{status} case: {finding.case_id}", place)
+        message = "\n".join(cases.reasons(entry))
+        yield annotation(level, message, f"{status} case: {entry.case_id}", place)
     changes = report["gate"]["suiteChanges"] if "gate" in report else []
     if weakened := [change["detail"] for change in changes if change["weakens"]]:
         yield annotation("warning", "\n".join(weakened), "Suite weakened", Place(plan.suite))

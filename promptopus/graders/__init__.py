@@ -1,13 +1,14 @@
 """The built-in graders, and the registry that holds them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from promptopus.core.contracts import GraderDeps
-from promptopus.core.spec import Spec
+from promptopus.core.spec import Spec, as_spec
+from promptopus.core.suites import Factory
 from promptopus.graders import budgets, judged, numeric, patterns, structured, textual, tools
-from promptopus.graders.checked import CheckedGrader, checked
-from promptopus.plugins.registry import Factory, Registry, as_spec, call_factory
+from promptopus.graders.checks import Check, create_check
+from promptopus.plugins.registry import Registry
 
 BUILT_IN: dict[str, Factory] = {
     "non-empty": textual.non_empty,
@@ -39,14 +40,20 @@ class GraderRegistry(Registry):
     noun = "grader"
     selector = "type"
 
-    def create(
-        self, spec: Spec | Mapping[str, Any], deps: GraderDeps | None = None
-    ) -> CheckedGrader:
+    def create(self, spec: Spec | Mapping[str, Any], deps: GraderDeps | None = None) -> Check:
         spec = as_spec(spec)
         factory = self.factory(spec)
-        grader = call_factory(factory, spec, deps or GraderDeps())
-        return checked(grader, spec, built_in=factory is BUILT_IN.get(spec["type"]))
+        # A plugin may have an option of its own named `path`.
+        is_built_in = factory is BUILT_IN.get(spec["type"])
+        return create_check(factory, spec, deps or GraderDeps(), is_built_in)
 
 
 def create_grader_registry() -> GraderRegistry:
     return GraderRegistry().register_all(BUILT_IN)
+
+
+def check_built_in(spec: Spec, blocks: Collection[str]) -> None:
+    """Raises ConfigError for what the schema cannot see. `blocks` are the suite's top keys."""
+    never_called: Any = object()
+    deps = GraderDeps(*(never_called if b in blocks else None for b in ("judge", "embeddings")))
+    create_check(BUILT_IN[spec["type"]], spec, deps, is_built_in=True)

@@ -1,16 +1,18 @@
 """What built-in graders are made from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from promptopus.core.contracts import Family, GradeContext, Grader, GraderResult
+from promptopus.core.contracts import Family, GradeContext, Grader, Need
+from promptopus.core.errors import ConfigError, Issue
 from promptopus.core.secrets import redact
 from promptopus.core.spec import Spec
 from promptopus.core.text import shorten, to_json
 from promptopus.suite.schema import defaults_of
 
 
-class Finding(NamedTuple):
+class Grade(NamedTuple):
     passed: bool
     detail: str
     score: float | None = None
@@ -18,15 +20,32 @@ class Finding(NamedTuple):
 
 
 def grader_of(
-    grader_id: str, decide: Callable[[GradeContext], Finding], family: Family = "deterministic"
+    grader_id: str,
+    decide: Callable[[GradeContext], Grade],
+    family: Family = "deterministic",
+    needs: Collection[Need] = (),
 ) -> Grader:
-    def grade(ctx: GradeContext) -> GraderResult:
-        passed, detail, score = decide(ctx)
-        return GraderResult(
-            grader_id, family, int(passed) if score is None else score, passed, detail
-        )
+    return Grader(grader_id, family, decide, needs, is_pure=True)
 
-    return Grader(grader_id, family, grade)
+
+@contextmanager
+def reading_option(key: str) -> Iterator[None]:
+    """A ValueError becomes a mistake at that key of the suite."""
+    try:
+        yield
+    except ValueError as error:
+        raise ConfigError([Issue(str(error), option=key)]) from None
+
+
+def missing_block(spec: Spec, block: str) -> ConfigError:
+    message = f'{spec["type"]} needs the suite to have a top-level "{block}" block'
+    return ConfigError([Issue(message, spec.written_at(), option="type")])
+
+
+def source_of(ctx: GradeContext) -> str:
+    """What the application retrieved, or else the case's `source`."""
+    context = ctx.output.context
+    return (ctx.test_case.source or "") if context is None else "\n\n".join(context)
 
 
 def option(spec: Spec, key: str) -> Any:

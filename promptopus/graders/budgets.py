@@ -4,13 +4,13 @@ from promptopus.core.contracts import GradeContext, Grader
 from promptopus.core.errors import GraderError
 from promptopus.core.spec import Spec
 from promptopus.core.text import as_text
-from promptopus.graders.base import Finding, grader_of
+from promptopus.graders.base import Grade, grader_of
 
 
 def latency_budget(spec: Spec) -> Grader:
     budget = spec.get("maxMs") or spec["p95Ms"]
 
-    def decide(ctx: GradeContext) -> Finding:
+    def decide(ctx: GradeContext) -> Grade:
         if (latency := ctx.output.latency_ms) is None:
             raise GraderError("the latency is unknown")
         return _within(latency, budget, f"{latency:.0f}ms vs {as_text(budget)}ms budget")
@@ -21,7 +21,7 @@ def latency_budget(spec: Spec) -> Grader:
 def cost_budget(spec: Spec) -> Grader:
     budget = spec["maxUsd"]
 
-    def decide(ctx: GradeContext) -> Finding:
+    def decide(ctx: GradeContext) -> Grade:
         if (cost := ctx.output.cost_usd) is None:
             raise GraderError(
                 "the cost is unknown: set `pricing` on the provider, which must report its tokens"
@@ -31,5 +31,5 @@ def cost_budget(spec: Spec) -> Grader:
     return grader_of(f"cost-budget(${as_text(budget)})", decide, "benchmark")
 
 
-def _within(used: float, budget: float, detail: str) -> Finding:
-    return Finding(used <= budget, detail, 1 if used <= budget else budget / used)
+def _within(used: float, budget: float, detail: str) -> Grade:
+    return Grade(used <= budget, detail, 1 if used <= budget else budget / used)

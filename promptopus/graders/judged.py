@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
-from promptopus.core.contracts import GradeContext, Grader, GraderDeps, Judge
-from promptopus.core.errors import ConfigError, GraderError
+from promptopus.core.contracts import GradeContext, Grader, GraderDeps, Judge, Need
 from promptopus.core.spec import Spec
 from promptopus.core.text import as_text, digest, to_json
-from promptopus.graders.base import Finding, grader_of, option
+from promptopus.graders.base import Grade, grader_of, missing_block, option, source_of
 from promptopus.graders.verdicts import read_checklist
 
 _CHECKLIST_INSTRUCTIONS = (
@@ -31,18 +30,13 @@ def delimited(task: str, **sections: str | None) -> str:
 
 def faithfulness(spec: Spec, deps: GraderDeps) -> Grader:
     def prompt(ctx: GradeContext) -> str:
-        context = ctx.output.context
-        source = ctx.test_case.source if context is None else "\n\n".join(context)
-        if not (source and source.strip()):
-            lacking = 'the case has no "source"' if context is None else "the context is empty"
-            raise GraderError(f"there is nothing to be faithful to: {lacking}")
         task = (
             "Score how faithful the answer is to the source: 1.0 if the source supports every "
             "claim in it, 0.0 if it contradicts the source or invents facts. Omissions are fine."
         )
-        return delimited(task, source=source, answer=_answer(ctx))
+        return delimited(task, source=source_of(ctx), answer=_answer(ctx))
 
-    return _scored(spec, deps, prompt)
+    return _scored(spec, deps, prompt, "source")
 
 
 def quality(spec: Spec, deps: GraderDeps) -> Grader:
@@ -58,15 +52,14 @@ def quality(spec: Spec, deps: GraderDeps) -> Grader:
 
 def correctness(spec: Spec, deps: GraderDeps) -> Grader:
     def prompt(ctx: GradeContext) -> str:
-        if not (reference := (ctx.test_case.reference or "").strip()):
-            raise GraderError('there is nothing to compare with: the case has no "reference"')
+        reference = (ctx.test_case.reference or "").strip()
         task = (
             "The reference is correct. Score how well the answer agrees with it: 1.0 if it gives "
             "the same facts in any wording, 0.0 if it contradicts it or misses its point."
         )
         return delimited(task, request=_request(ctx), reference=reference, answer=_answer(ctx))
 
-    return _scored(spec, deps, prompt)
+    return _scored(spec, deps, prompt, "reference")
 
 
 def relevance(spec: Spec, deps: GraderDeps) -> Grader:
@@ -83,7 +76,7 @@ def checklist(spec: Spec, deps: GraderDeps) -> Grader:
     judge, criteria, threshold = _judge(spec, deps), spec["criteria"], option(spec, "threshold")
     task = "Criteria:\n" + "\n".join(f"{n}. {text}" for n, text in enumerate(criteria, 1))
 
-    def decide(ctx: GradeContext) -> Finding:
+    def decide(ctx: GradeContext) -> Grade:
         prompt = delimited(task, request=_request(ctx), answer=_answer(ctx))
         read = partial(read_checklist, count=len(criteria))
         answers = judge.ask(prompt, _CHECKLIST_INSTRUCTIONS, read)
@@ -92,24 +85,26 @@ def checklist(spec: Spec, deps: GraderDeps) -> Grader:
             for criterion, (met, reason) in zip(criteria, answers, strict=True)
         ]
         score = sum(met for met, _ in answers) / len(criteria)
-        return Finding(score >= threshold, "\n".join(lines), score)
+        return Grade(score >= threshold, "\n".join(lines), score)
 
-    return grader_of(f"judge-checklist(>={as_text(threshold)})", decide, "judge")
+    return grader_of(f"judge-checklist(>={as_text(threshold)})", decide, "judge", ["judge"])
 
 
-def _scored(spec: Spec, deps: GraderDeps, prompt: Callable[[GradeContext], str]) -> Grader:
+def _scored(
+    spec: Spec, deps: GraderDeps, prompt: Callable[[GradeContext], str], *needs: Need
+) -> Grader:
     judge, threshold = _judge(spec, deps), option(spec, "threshold")
 
-    def decide(ctx: GradeContext) -> Finding:
+    def decide(ctx: GradeContext) -> Grade:
         verdict = judge.evaluate(prompt(ctx))
-        return Finding(verdict.score >= threshold, verdict.reasoning, verdict.score)
+        return Grade(verdict.score >= threshold, verdict.reasoning, verdict.score)
 
-    return grader_of(f"{spec['type']}(>={as_text(threshold)})", decide, "judge")
+    return grader_of(f"{spec['type']}(>={as_text(threshold)})", decide, "judge", ["judge", *needs])
 
 
 def _judge(spec: Spec, deps: GraderDeps) -> Judge:
     if deps.judge is None:
-        raise ConfigError(f'{spec["type"]} needs the suite to have a top-level "judge" block')
+        raise missing_block(spec, "judge")
     return deps.judge
 
 

@@ -15,11 +15,11 @@ from typing import Any
 
 import regress
 
-_regex = lru_cache(maxsize=1024)(regress.Regex)
+compiled = lru_cache(maxsize=1024)(regress.Regex)
 
 
 def search(pattern: str, flags: str, text: str) -> bool:
-    return _regex(pattern, flags).find(text) is not None
+    return compiled(pattern, flags).find(text) is not None
 
 
 def violations(schema_json: str, data: Any) -> list[tuple[str, str]]:
@@ -50,7 +50,7 @@ def _validator(schema_json: str) -> Any:
 def _flags_for(pattern: str) -> str:
     """Unicode mode, unless the pattern uses escapes such as `\\-` that it forbids."""
     try:
-        _regex(pattern, "u")
+        compiled(pattern, "u")
     except regress.RegressError:
         return ""
     return "u"
@@ -58,8 +58,6 @@ def _flags_for(pattern: str) -> str:
 
 def _serve(seconds: float) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform == "linux":  # The thread that started us may be held to one core.
-        os.sched_setaffinity(0, os.sched_getaffinity(os.getppid()))
     silent = os.open(os.devnull, os.O_WRONLY)
     functions: dict[str, Any] = {"search": search, "violations": violations}
     for line in sys.stdin.buffer:

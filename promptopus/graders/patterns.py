@@ -2,12 +2,14 @@
 
 import re
 
+import regress
+
 from promptopus.core.contracts import GradeContext, Grader
 from promptopus.core.spec import Spec
-from promptopus.graders.base import Finding, grader_of
+from promptopus.graders.base import Grade, grader_of, reading_option
 from promptopus.graders.isolation import isolated
-from promptopus.graders.matching import search
-from promptopus.suite.options import engine_flags
+from promptopus.graders.matching import compiled, search
+from promptopus.suite.templates import names_in
 
 _SAFE_STEPS = 10**8
 _ESCAPE_OR_CLASS = re.compile(r"\\[^1-9k]|\[(?:\\.|[^\]\\])*\]", re.DOTALL)
@@ -16,18 +18,32 @@ _UNBOUNDED = re.compile(r"\)[*+{]|\\|\{[0-9]{4}")
 
 def regex(spec: Spec) -> Grader:
     pattern, written_flags = spec["pattern"], spec.get("flags", "")
-    flags = engine_flags(written_flags)
+    flags = re.sub("[dgy]", "", written_flags)  # These only steer JavaScript's API.
+    with reading_option("pattern"):
+        _check_pattern(pattern, flags, is_negated=bool(spec.get("not")))
     safe_length = _safe_length(pattern, flags)
 
-    def decide(ctx: GradeContext) -> Finding:
+    def decide(ctx: GradeContext) -> Grade:
         text = ctx.output.text
         if len(text) < safe_length:
             found = search(pattern, flags, text)
         else:
             found = isolated(search, pattern, flags, text)
-        return Finding(found, "pattern matched" if found else "pattern did not match")
+        return Grade(found, "pattern matched" if found else "pattern did not match")
 
     return grader_of(f"regex(/{pattern}/{written_flags})", decide)
+
+
+def _check_pattern(pattern: str, flags: str, is_negated: bool) -> None:
+    try:
+        compiled(pattern, flags)
+    except regress.RegressError as error:
+        raise ValueError(f"not a JavaScript regular expression: {error}") from None
+    if is_negated and any(not name.isdecimal() for name in names_in(pattern)):
+        raise ValueError(
+            "variables are not filled in patterns, so this would always pass; use `contains`, or "
+            r"write \{\{ for literal braces"
+        )
 
 
 def _safe_length(pattern: str, flags: str) -> float:

@@ -1,18 +1,19 @@
 """Graders of JSON answers."""
 
+import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache
 from typing import Any
 
-from promptopus.core.contracts import GradeContext, Grader
+from promptopus.core.contracts import GradeContext, Grader, Need
 from promptopus.core.errors import GraderError
 from promptopus.core.secrets import redact
 from promptopus.core.spec import Spec
 from promptopus.core.text import parse_json, shorten, to_json
-from promptopus.graders.base import Finding, grader_of, option, quoted
+from promptopus.graders.base import Grade, grader_of, option, quoted, reading_option
 from promptopus.graders.isolation import isolated
 from promptopus.graders.matching import violations
-from promptopus.suite.options import expected_json
 
 _CAN_RUN_AWAY = re.compile(
     r'"(pattern|patternProperties|uniqueItems|\$(dynamicR|recursiveR|r)ef)":'
@@ -20,50 +21,77 @@ _CAN_RUN_AWAY = re.compile(
 _ABSENT = object()
 
 
-def _of_json(grader_id: str, decide: Callable[[Any, GradeContext], Finding]) -> Grader:
-    def parse_and_decide(ctx: GradeContext) -> Finding:
+def _of_json(
+    grader_id: str, decide: Callable[[Any, GradeContext], Grade], needs: Collection[Need] = ()
+) -> Grader:
+    def parse_and_decide(ctx: GradeContext) -> Grade:
         try:
             data = parse_json(ctx.output.text.strip())
         except ValueError as error:
-            return Finding(False, f"not valid JSON: {error}")
+            return Grade(False, f"not valid JSON: {error}")
         return decide(data, ctx)
 
-    return grader_of(grader_id, parse_and_decide)
+    return grader_of(grader_id, parse_and_decide, needs=needs)
 
 
 def is_valid_json(spec: Spec) -> Grader:
-    return _of_json("is-valid-json", lambda data, ctx: Finding(True, "valid JSON"))
+    return _of_json("is-valid-json", lambda data, ctx: Grade(True, "valid JSON"))
 
 
 def json_schema(spec: Spec) -> Grader:
     schema = to_json(spec["schema"])
+    with reading_option("schema"):
+        _check_schema(schema)
     can_run_away = _CAN_RUN_AWAY.search(schema)
 
-    def decide(data: Any, ctx: GradeContext) -> Finding:
+    def decide(data: Any, ctx: GradeContext) -> Grade:
         found = isolated(violations, schema, data) if can_run_away else violations(schema, data)
         detail = "; ".join(f"{path}: {shorten(redact(message), 200)}" for path, message in found)
-        return Finding(not found, detail or "matches the schema")
+        return Grade(not found, detail or "matches the schema")
 
     return _of_json("json-schema", decide)
 
 
+@lru_cache(maxsize=256)
+def _check_schema(schema_json: str) -> None:
+    from jsonschema import Draft202012Validator, SchemaError, validators
+
+    schema = json.loads(schema_json)
+    if isinstance(schema, dict) and not isinstance(schema.get("$schema", ""), str):
+        raise ValueError('not a JSON Schema: "$schema" must be text')
+    dialect: Any = validators.validator_for(schema, Draft202012Validator)
+    try:
+        # The `regex` format would hold JavaScript patterns to Python's syntax.
+        dialect.check_schema(schema, format_checker=None)
+    except SchemaError as error:
+        raise ValueError(f"not a JSON Schema at {error.json_path}: {error.message}") from None
+
+
+def expected_json(value: Any) -> Any:
+    """Data, given as itself or as its JSON text, which is what a table's cell holds."""
+    try:
+        return parse_json(value, unique_keys=True) if isinstance(value, str) else value
+    except ValueError as error:
+        raise ValueError(f"the expected value is not JSON: {error}") from None
+
+
 def json_match(spec: Spec) -> Grader:
     threshold = option(spec, "threshold")
+    with reading_option("value"):
+        value = expected_json(spec.get("value"))
 
-    def decide(data: Any, ctx: GradeContext) -> Finding:
-        if (written := spec.get("value", ctx.test_case.reference)) is None:
-            raise GraderError('there is nothing to compare with: set "value" or "reference"')
+    def decide(data: Any, ctx: GradeContext) -> Grade:
         try:
-            expected = expected_json(written)
+            expected = value if "value" in spec else expected_json(ctx.test_case.reference)
         except ValueError as error:
             raise GraderError(str(error)) from None
         fields = list(compare_fields(expected, data, option(spec, "exact")))
         differences = [difference for difference in fields if difference]
         score = (len(fields) - len(differences)) / len(fields)
         detail = "; ".join(differences[:10]) + ("; …" if len(differences) > 10 else "")
-        return Finding(score >= threshold, detail or f"all {len(fields)} fields match", score)
+        return Grade(score >= threshold, detail or f"all {len(fields)} fields match", score)
 
-    return _of_json("json-match", decide)
+    return _of_json("json-match", decide, [] if "value" in spec else ["reference"])
 
 
 def compare_fields(expected: Any, actual: Any, exact: bool, path: str = "") -> Iterator[str | None]:

@@ -6,17 +6,17 @@ from typing import Any
 from promptopus.core.contracts import GradeContext, Grader, ToolCall
 from promptopus.core.spec import Spec
 from promptopus.core.text import shorten
-from promptopus.graders.base import Finding, grader_of, option, quoted
-from promptopus.graders.structured import compare_fields
-from promptopus.suite.options import expected_json
+from promptopus.graders.base import Grade, grader_of, option, quoted, reading_option
+from promptopus.graders.structured import compare_fields, expected_json
 
 
 def tool_called(spec: Spec) -> Grader:
     written: list[Mapping[str, Any]] = spec.get("calls") or [spec.to_dict()]
-    expected = [ToolCall(c["name"], expected_json(c.get("arguments", {}))) for c in written]
+    with reading_option("calls" if "calls" in spec else "arguments"):
+        expected = [ToolCall(c["name"], expected_json(c.get("arguments", {}))) for c in written]
     ordered = option(spec, "ordered")
 
-    def decide(ctx: GradeContext) -> Finding:
+    def decide(ctx: GradeContext) -> Grade:
         made = ctx.output.tool_calls
         fits = [[i for i, call in enumerate(made) if _fits(want, call)] for want in expected]
         matched = _in_order(fits) if ordered else _one_to_one(fits)
@@ -27,9 +27,11 @@ def tool_called(spec: Spec) -> Grader:
             detail = f"missing {_listed(missing)}{' in that order' if ordered else ''}; {detail}"
         elif extra:
             detail = f"more calls than expected; {detail}"
-        return Finding(not (missing or extra), detail, len(matched) / (len(expected) + extra))
+        return Grade(not (missing or extra), detail, len(matched) / (len(expected) + extra))
 
-    return grader_of(f"tool-called({', '.join(call.name for call in expected)})", decide)
+    grader = grader_of(f"tool-called({', '.join(call.name for call in expected)})", decide)
+    grader.own_options = [] if "calls" in spec else ["name"]
+    return grader
 
 
 def _fits(want: ToolCall, call: ToolCall) -> bool:

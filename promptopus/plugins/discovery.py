@@ -8,9 +8,9 @@ from pathlib import Path
 
 from promptopus.core.errors import ConfigError, Place, advice_for, short_path, user_frame
 from promptopus.core.files import MAX_FILE_BYTES
+from promptopus.core.suites import Factory, Plugins
 from promptopus.core.text import digest
 from promptopus.plugins.modules import importing_from
-from promptopus.plugins.registry import Factory, Plugins
 
 _NAMES = ("promptopus.config.py", "config.py")
 
@@ -44,11 +44,8 @@ def load_plugins(path: str | Path) -> Plugins:
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # Dataclasses look their module up here.
     source = _read(path)
-    folders = [path.parent, Path.cwd()]
-    if Path(path.name).exists() or Path(path.stem).is_dir():
-        folders.reverse()  # The application's own `import config` must not find this file.
     try:
-        with importing_from(*folders):
+        with importing_from(path.parent, plugin_file=path):
             exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
         place = user_frame(error)
@@ -93,11 +90,7 @@ def _imported_as(node: ast.AST) -> Iterator[str]:
         for alias in node.names:
             if alias.name.partition(".")[0] == "promptopus":
                 yield f"{alias.asname or 'promptopus'}.define_config"
-    elif (
-        isinstance(node, ast.ImportFrom)
-        and node.module in ("promptopus", "promptopus.plugins")
-        and not node.level
-    ):
+    elif isinstance(node, ast.ImportFrom) and node.module == "promptopus" and not node.level:
         for alias in node.names:
             if alias.name in ("define_config", "*"):
                 yield alias.asname or "define_config"

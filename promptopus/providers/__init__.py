@@ -5,8 +5,8 @@ from typing import Any
 
 from promptopus.core.contracts import ProviderLike
 from promptopus.core.errors import ConfigError
-from promptopus.core.spec import Spec
-from promptopus.plugins.registry import Registry, as_spec, call_factory
+from promptopus.core.spec import Spec, as_spec
+from promptopus.plugins.registry import Registry, call_factory
 from promptopus.providers.apps.command import CommandProvider
 from promptopus.providers.apps.function import PythonProvider
 from promptopus.providers.apps.service import HttpProvider

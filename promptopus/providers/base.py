@@ -1,29 +1,40 @@
-"""What the runner knows of a built-in provider, beyond the plugin contract."""
+"""What the runner can ask of any provider. Users' own objects get here through `adapter`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar
 
 from promptopus.core.contracts import GenerateOptions, GenerateResult
-from promptopus.core.spec import Spec
+from promptopus.core.messages import Request
+from promptopus.core.spec import Spec, as_spec
 from promptopus.core.text import camel_case
-from promptopus.plugins.registry import as_spec
 from promptopus.providers.prices import Tariff
 from promptopus.suite.schema import defaults_of
+
+_NOT_PART_OF_A_REQUEST = {"name", "timeoutMs", "pricing", "maxConcurrency", "requestsPerMinute"}
 
 
 def timeout_seconds(spec: Spec) -> float:
     return float(spec.get("timeoutMs", defaults_of("provider")["timeoutMs"])) / 1000
 
 
-class BuiltInProvider(ABC):
+class BaseProvider(ABC):
     """Takes a spec, or its fields by name: `OpenAIProvider(name="a", model="gpt-4o-mini")`."""
 
     kind: ClassVar[str]
     is_application: ClassVar[bool] = False
     """Its answers depend on code that the request does not show, so it cannot be replayed."""
-    needs_deadline: ClassVar[bool] = False
-    continues_tools: ClassVar[bool] = False
+    runs_in_process: ClassVar[bool] = False
+    """It runs the user's Python, which may hang and may import more."""
+    is_instant: ClassVar[bool] = False
+    """It answers at once and for nothing, so it needs no limiter, retry or cache."""
+    continues_tools = False
+    endpoint: str | None = None
+    """An address. Calls to one endpoint and model share an adaptive limit."""
+    tariff = Tariff(None)
+    max_concurrency: int | None = None
+    depends_on: Sequence[str | Path] = ()
 
     def __init__(self, spec: Spec | Mapping[str, Any] | None = None, **fields: Any) -> None:
         given = as_spec(spec or {})
@@ -33,40 +44,36 @@ class BuiltInProvider(ABC):
         )
         self.name: str = self.spec["name"]
         self.model: str = self.spec.get("model", self.kind)
-        self.endpoint: str | None = None
-        """An address. Calls to one endpoint and model share an adaptive limit."""
-        self.tariff = Tariff(None)
         self.prepare()
 
     def prepare(self) -> None:  # noqa: B027
         """Read keys and settings; raise ConfigError for what is missing."""
 
-    def check(self, prompt: str, opts: GenerateOptions) -> None:  # noqa: B027
+    def check(self, request: Request) -> None:  # noqa: B027
         """Raise ValueError, before any call, if this request cannot be made."""
 
     def warm_up(self) -> None:  # noqa: B027
-        """Do the slow part of a first call, which the limiter must not take for latency."""
+        """Do the slow part of a first call, which must not be taken for latency."""
 
     def route(self) -> Any:
         """What chooses who answers, apart from the request's body."""
         return self.endpoint
 
-    def identity(self, prompt: str, opts: GenerateOptions) -> Any:
+    def identity(self, request: Request) -> Any:
         """The whole request as JSON data, without the key: the basis of the cache key."""
-        return generic_identity(self.spec, prompt, opts)
+        opts, spec = request.options(), self.spec
+        steps = [(s.answer.text, s.answer.tool_calls, s.results) for s in opts.steps]
+        return [
+            sorted((key, spec[key]) for key in spec if key not in _NOT_PART_OF_A_REQUEST),
+            [request.prompt, opts.system_prompt, opts.temperature, opts.max_tokens, opts.history],
+            [sorted(opts.vars.items()), opts.tools, opts.response_schema, steps],
+        ]
 
     @abstractmethod
-    def generate(self, prompt: str, opts: GenerateOptions) -> GenerateResult: ...
+    def send(self, request: Request) -> Any:
+        """One attempt. It gives a GenerateResult, or anything that `to_result` accepts."""
 
-
-_NOT_PART_OF_A_REQUEST = {"name", "timeoutMs", "pricing", "maxConcurrency", "requestsPerMinute"}
-
-
-def generic_identity(spec: Spec, prompt: str, opts: GenerateOptions) -> Any:
-    """All that a provider is given, for one whose request we cannot see."""
-    steps = [(s.answer.text, s.answer.tool_calls, s.results) for s in opts.steps]
-    return [
-        sorted((key, spec[key]) for key in spec if key not in _NOT_PART_OF_A_REQUEST),
-        [prompt, opts.system_prompt, opts.temperature, opts.max_tokens, opts.history],
-        [sorted(opts.vars.items()), opts.tools, opts.response_schema, steps],
-    ]
+    def generate(self, prompt: str, opts: GenerateOptions) -> GenerateResult:
+        """The plugins' signature, so that a plugin can wrap a built-in."""
+        result: GenerateResult = self.send(Request.of(prompt, opts))
+        return result

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from promptopus.core.text import shorten, to_json
-from promptopus.render import verdict
+from promptopus.render.wording import failure_lines
 from promptopus.report.outcome import Exit, exit_code, outcome
+from promptopus.report.shared import text_in
 from promptopus.report.types import CaseRecord, Report, RunResult
+from promptopus.report.verdict import verdict_of
 
 # XML 1.0 has no way to write these, not even as character references.
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -27,7 +29,7 @@ def render(report: Report) -> str:
         for summary in report["providers"]
     }
     for result in report["results"]:
-        _add_result(suites[result["providerName"]], cases[result["caseId"]], result)
+        _add_result(suites[result["providerName"]], report, cases[result["caseId"]], result)
     if "gate" in report or exit_code(report):
         _add_gate(_add_suite(root, report, "gate"), report)
     for element in (root, *root):
@@ -44,7 +46,7 @@ def _add_suite(root: Element, report: Report, name: str) -> Element:
     return _add(root, "testsuite", name=f"{report['suiteName']} / {name}", timestamp=timestamp)
 
 
-def _add_result(suite: Element, case: CaseRecord, result: RunResult) -> None:
+def _add_result(suite: Element, report: Report, case: CaseRecord, result: RunResult) -> None:
     name = case["id"] + (f" [sample {result['sample'] + 1}]" if "sample" in result else "")
     test = _add(suite, "testcase", name=name, classname=suite.attrib["name"])
     if "output" in result:
@@ -54,14 +56,14 @@ def _add_result(suite: Element, case: CaseRecord, result: RunResult) -> None:
     if "line" in case:
         test.set("line", str(case["line"]))
     if tag := _TAGS.get(outcome(result)):
-        _add_problem(test, tag, verdict.failure_lines(result) or ["no check was made"])
-    if answer := "\n".join(_answer_lines(result)):
+        _add_problem(test, tag, failure_lines(result) or ["no check was made"])
+    if answer := "\n".join(_answer_lines(report, result)):
         _add(test, "system-out", answer)
 
 
-def _answer_lines(result: RunResult) -> Iterator[str]:
+def _answer_lines(report: Report, result: RunResult) -> Iterator[str]:
     if "output" in result:
-        if text := result["output"]["text"]:
+        if text := text_in(report, result["output"]["text"]):
             yield text
         for call in result["output"].get("toolCalls", ()):
             yield f"{call['name']}({to_json(call['arguments'])})"
@@ -70,7 +72,8 @@ def _answer_lines(result: RunResult) -> Iterator[str]:
 def _add_gate(suite: Element, report: Report) -> None:
     """A gate can fail, on cost for one, while every case passes."""
     test = _add(suite, "testcase", name="verdict", classname=suite.attrib["name"])
-    lines = [verdict.headline(report), *verdict.reasons(report)]
+    verdict = verdict_of(report)
+    lines = [verdict["headline"], *verdict["reasons"]]
     if tag := _GATE_TAGS.get(exit_code(report)):
         _add_problem(test, tag, lines)
     notes = report["gate"]["notes"] if "gate" in report else []

@@ -7,13 +7,14 @@ from datetime import datetime
 from urllib.parse import quote
 
 from promptopus.core.text import plural, shorten
-from promptopus.render import verdict
 from promptopus.render.inert import block, prose, span
 from promptopus.render.markdown_cases import Cases
 from promptopus.render.markdown_layout import bullets, folded, paragraphs
 from promptopus.render.markdown_tables import metrics_table, summary_table, tag_table
+from promptopus.render.wording import spend_line
 from promptopus.report.outcome import Exit, exit_code
 from promptopus.report.types import Report
+from promptopus.report.verdict import verdict_of
 
 # Characters for each part. With the fixed text, they stay under the 65,000 that GitHub accepts.
 _LIST_ROOM, _TABLE_ROOM, _CASES_ROOM, _FOLDED_ROOM = 2_500, 4_000, 22_000, 8_000
@@ -24,6 +25,7 @@ _IN_FULL = {
     "unconfirmed": "Worse, but not confirmed",
     "error": "Errors",
 }
+_ICONS = {"pass": "✅", "fail": "❌", "error": "⚠️", "warning": "⚠️", "neutral": "⚪"}
 _AGES = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
@@ -44,15 +46,13 @@ def render(report: Report, context: Context | None = None) -> str:
     changes = gate["suiteChanges"] if gate else []
     weakened = [change["detail"] for change in changes if change["weakens"]]
     harmless = [change["detail"] for change in changes if not change["weakens"]]
-    headline = verdict.headline(report) + (
-        ", but the suite was weakened" if weakened and not exit_code(report) else ""
-    )
+    verdict = verdict_of(report)
     fixed, flaky = cases.having("fixed"), cases.having("flaky")
     notes = gate["notes"] if gate else []
     has_failed = exit_code(report) == Exit.GATE_FAILED
     parts = (
-        _heading(_icon(report, cases, bool(weakened)), headline, report["suiteName"], context),
-        _sentences(verdict.reasons(report), names),
+        _heading(_ICONS[verdict["tone"]], verdict["headline"], report["suiteName"], context),
+        _sentences(verdict["reasons"], names),
         _warning(_sentences(weakened, names)),
         summary_table(report, _TABLE_ROOM),
         _scope(report),
@@ -65,7 +65,7 @@ def render(report: Report, context: Context | None = None) -> str:
         tag_table(report, _TABLE_ROOM),
         metrics_table(report, _TABLE_ROOM),
         folded("What the verdict rests on", _sentences(notes, names)) if has_failed else "",
-        _footer(verdict.spend_line(report), context.commands or _command(report), context),
+        _footer(spend_line(report), context.commands or _command(report), context),
     )
     return paragraphs(*parts) + "\n"
 
@@ -75,7 +75,7 @@ def render_absence(
 ) -> str:
     """For a run that left no report. `headline` and `advice` are our own words."""
     parts = (
-        _heading("⚠️", headline, suite, context),
+        _heading(_ICONS["error"], headline, suite, context),
         advice,
         bullets(reasons, prose, _CASES_ROOM),
         _footer(None, context.commands, context),
@@ -86,17 +86,6 @@ def render_absence(
 def _heading(icon: str, headline: str, suite: str, context: Context) -> str:
     subject = " ".join(span(name) for name in (suite, context.label) if name)
     return f"### {icon} {headline} · {subject}"
-
-
-def _icon(report: Report, cases: Cases, is_weakened: bool) -> str:
-    """A tick only for a comparison that found nothing to look at."""
-    code = exit_code(report)
-    if code == Exit.GATE_FAILED:
-        return "❌"
-    if code or is_weakened or cases.having("unconfirmed"):
-        return "⚠️"
-    compared = "gate" in report and report["gate"]["verdict"] != "no-baseline"
-    return "✅" if compared else "⚪"
 
 
 def _sentences(lines: Sequence[str], names: Collection[str]) -> str:

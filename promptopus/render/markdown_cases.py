@@ -4,26 +4,28 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from promptopus.core.samples import Cell
 from promptopus.core.text import plural, shorten, to_json
 from promptopus.render.inert import block, printable, span
 from promptopus.render.markdown_layout import bullets, fitted
-from promptopus.render.verdict import failure_lines
-from promptopus.report.outcome import Cell, by_cell, is_flaky, outcome
+from promptopus.render.wording import failure_lines, most_telling
+from promptopus.report.outcome import outcome, results_by_cell
+from promptopus.report.shared import text_in
 from promptopus.report.types import (
     BaselineAnswer,
     CaseChange,
     CaseRecord,
     Output,
     Report,
-    RunResult,
     Tally,
 )
+from promptopus.report.verdict import cells_of
 
 _COLUMNS_SHOWN, _COLUMNS_NAMED, _REASONS_SHOWN = 2, 10, 4
 _TEXT_CHARS, _TEXT_LINES, _WIDTH, _LABEL_WIDTH = 500, 8, 90, 8
 
 
-class Finding(NamedTuple):
+class Entry(NamedTuple):
     """One case, and the columns in which it has a status."""
 
     case_id: str
@@ -31,12 +33,11 @@ class Finding(NamedTuple):
 
 
 class Cases:
-    """Each cell has at most one status: the gate's, or else critical, error, flaky or fail."""
-
     def __init__(self, report: Report) -> None:
         gate = report.get("gate")
+        self._report = report
         self._records = {case["id"]: case for case in report["cases"]}
-        self._samples = by_cell(report["results"])
+        self._samples = results_by_cell(report["results"])
         self._has_columns = len(report["providers"]) > 1
         self._changes = {
             (c["caseId"], c["providerName"]): c for c in (gate["cases"] if gate else ())
@@ -44,81 +45,62 @@ class Cases:
         self._before = {
             (a["caseId"], a["providerName"]): a for a in (gate["baselineAnswers"] if gate else ())
         }
-        self._critical = {
-            (rule.get("caseId"), rule["providerName"])
-            for rule in (gate["rules"] if gate else ())
-            if rule["outcome"] == "failed"
-        }
-        self._ungated = (
-            {c["providerName"] for c in gate["columns"] if not c["gated"]} if gate else ()
-        )
-        self._by_status: dict[str | None, dict[str, list[str]]] = {}
-        for cell in self._samples:
-            cases = self._by_status.setdefault(self._status(cell), {})
-            cases.setdefault(cell[0], []).append(cell[1])
+        self._by_status: dict[str, dict[str, list[str]]] = {}
+        for cell in cells_of(report):
+            cases = self._by_status.setdefault(cell["status"], {})
+            cases.setdefault(cell["caseId"], []).append(cell["providerName"])
 
-    def having(self, status: str) -> list[Finding]:
-        return [Finding(*item) for item in self._by_status.get(status, {}).items()]
+    def having(self, status: str) -> list[Entry]:
+        return [Entry(*item) for item in self._by_status.get(status, {}).items()]
 
-    def record(self, finding: Finding) -> CaseRecord:
-        return self._records[finding.case_id]
+    def record(self, entry: Entry) -> CaseRecord:
+        return self._records[entry.case_id]
 
-    def reasons(self, finding: Finding) -> list[str]:
+    def reasons(self, entry: Entry) -> list[str]:
         """Untrusted text."""
         return [
             f"{column}: {line}"
-            for column in finding.columns
-            for line in failure_lines(_worst(self._samples[finding.case_id, column]))
+            for column in entry.columns
+            for line in failure_lines(most_telling(self._samples[entry.case_id, column]))
         ]
 
-    def in_full(self, findings: Sequence[Finding], room: int) -> str:
-        return fitted(findings, self._entry, room, gap="\n\n")
+    def in_full(self, entries: Sequence[Entry], room: int) -> str:
+        return fitted(entries, self._in_full, room, gap="\n\n")
 
-    def in_brief(self, findings: Sequence[Finding], room: int) -> str:
-        return bullets(findings, self._title, room)
+    def in_brief(self, entries: Sequence[Entry], room: int) -> str:
+        return bullets(entries, self._title, room)
 
-    def _status(self, cell: Cell) -> str | None:
-        change, samples = self._changes.get(cell), self._samples[cell]
-        outcomes = set(map(outcome, samples))
-        if change and change["status"] in ("broken", "unconfirmed"):
-            return "unconfirmed" if cell[1] in self._ungated else change["status"]
-        if cell in self._critical:
-            return "critical"
-        if "error" in outcomes:
-            return "error"
-        if change:
-            return change["status"]
-        return "flaky" if is_flaky(samples) else "fail" if "fail" in outcomes else None
-
-    def _title(self, finding: Finding) -> str:
-        title = f"**{span(finding.case_id)}**"
+    def _title(self, entry: Entry) -> str:
+        title = f"**{span(entry.case_id)}**"
         if self._has_columns:
-            title += " in " + ", ".join(span(c, 40) for c in finding.columns[:_COLUMNS_NAMED])
-            left = len(finding.columns) - _COLUMNS_NAMED
+            title += " in " + ", ".join(span(c, 40) for c in entry.columns[:_COLUMNS_NAMED])
+            left = len(entry.columns) - _COLUMNS_NAMED
             title += f" and {left:,} more" if left > 0 else ""
-        counts = self._counts((finding.case_id, finding.columns[0]))
-        if counts and len(finding.columns) == 1:
+        counts = self._counts((entry.case_id, entry.columns[0]))
+        if counts and len(entry.columns) == 1:
             title += f" · {counts}"
         return title
 
-    def _entry(self, finding: Finding) -> str:
-        lines = list(_labelled("Input", self.record(finding)["prompt"]))
-        for column in finding.columns[:_COLUMNS_SHOWN]:
-            cell = (finding.case_id, column)
-            if len(finding.columns) > 1:
+    def _in_full(self, entry: Entry) -> str:
+        lines = list(_labelled("Input", text_in(self._report, self.record(entry)["prompt"])))
+        for column in entry.columns[:_COLUMNS_SHOWN]:
+            cell = (entry.case_id, column)
+            if len(entry.columns) > 1:
                 name = " ".join(shorten(column, 60).split())
                 lines += ["", " · ".join(filter(None, [f"── {name}", self._counts(cell)]))]
             lines += self._evidence(cell)
-        if (left := len(finding.columns) - _COLUMNS_SHOWN) > 0:
+        if (left := len(entry.columns) - _COLUMNS_SHOWN) > 0:
             lines += ["", f"── and {plural(left, 'more column')}"]
-        return self._title(finding) + "\n\n" + block("\n".join(lines))
+        return self._title(entry) + "\n\n" + block("\n".join(lines))
 
     def _evidence(self, cell: Cell) -> Iterator[str]:
-        result = _worst(self._samples[cell])
+        result = most_telling(self._samples[cell])
         if before := self._before.get(cell):
-            yield from _labelled("Before", _answer(before))
+            yield from _labelled("Before", _answer(self._report, before))
         if "output" in result:
-            yield from _labelled("After" if before else "Answer", _answer(result["output"]))
+            yield from _labelled(
+                "After" if before else "Answer", _answer(self._report, result["output"])
+            )
         reasons = failure_lines(result)
         for reason in reasons[:_REASONS_SHOWN]:
             yield from _labelled("Error" if "error" in result else "Check", reason, 300)
@@ -132,10 +114,6 @@ class Cases:
         return f"passed {outcomes.count('pass')}/{len(outcomes)}" if len(outcomes) > 1 else ""
 
 
-def _worst(samples: Sequence[RunResult]) -> RunResult:
-    return min(samples, key=lambda r: ("error", "fail", "not-run", "pass").index(outcome(r)))
-
-
 def _change_counts(change: CaseChange) -> str:
     def ratio(*tallies: Tally | None) -> str:
         known = list(filter(None, tallies))
@@ -145,10 +123,11 @@ def _change_counts(change: CaseChange) -> str:
     return f"passed {before} before, {ratio(change['after'], change.get('freshAfter'))} now"
 
 
-def _answer(output: Output | BaselineAnswer) -> str:
+def _answer(report: Report, output: Output | BaselineAnswer) -> str:
     calls = [f"→ {c['name']}({to_json(c['arguments'])})" for c in output.get("toolCalls", ())]
+    text = text_in(report, output["text"])
     # Calls come first, so that a long text does not push them out of sight.
-    return "\n".join([*(shorten(call, 200) for call in calls), output["text"]]).strip() or "(empty)"
+    return "\n".join([*(shorten(call, 200) for call in calls), text]).strip() or "(empty)"
 
 
 def _labelled(label: str, text: str, limit: int = _TEXT_CHARS) -> Iterator[str]:

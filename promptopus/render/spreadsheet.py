@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from promptopus.core.text import as_text, to_json, well_formed
-from promptopus.report.outcome import outcome
+from promptopus.report.outcome import outcome, outcome_of_check
+from promptopus.report.shared import text_in
 from promptopus.report.types import CaseRecord, Report, RunResult
 
 _HEADER = (
@@ -25,16 +26,22 @@ def render(report: Report) -> str:
     text = io.StringIO()
     # With every cell quoted, an import that also splits at `;` or tabs starts no cell midway.
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
-    writer.writerow(_HEADER)
+    is_named = any("name" in check for one in report["results"] for check in one["graderResults"])
+    header = (*_HEADER, "checkName") if is_named else _HEADER
+    writer.writerow(header)
     for result in report["results"]:
-        shared = _sample_cells(result, cases[result["caseId"]], models[result["providerName"]])
+        shared = _sample_cells(
+            report, result, cases[result["caseId"]], models[result["providerName"]]
+        )
         for check in _check_cells(result):
             cells = shared | _as_cells(check)
-            writer.writerow(cells.get(name, "") for name in _HEADER)
+            writer.writerow(cells.get(name, "") for name in header)
     return text.getvalue()
 
 
-def _sample_cells(result: RunResult, case: CaseRecord, model: str) -> dict[str, str]:
+def _sample_cells(
+    report: Report, result: RunResult, case: CaseRecord, model: str
+) -> dict[str, str]:
     output: dict[str, Any] = dict(result.get("output", {}))
     return _as_cells(
         {
@@ -45,7 +52,7 @@ def _sample_cells(result: RunResult, case: CaseRecord, model: str) -> dict[str, 
             "tags": ", ".join(case.get("tags", ())),
             "outcome": outcome(result),
             **{key: output.get(key) for key in ("latencyMs", "tokensIn", "tokensOut", "costUsd")},
-            "output": output.get("text"),
+            "output": text_in(report, output["text"]) if output else None,
             "toolCalls": to_json(output["toolCalls"]) if "toolCalls" in output else None,
         }
     )
@@ -56,12 +63,12 @@ def _check_cells(result: RunResult) -> Iterator[dict[str, Any]]:
         message = result["error"]["message"] if "error" in result else None
         yield {"checkOutcome": outcome(result), "detail": message}
     for check in result["graderResults"]:
-        undecided = check.get("error")
         yield {
             "graderId": check["graderId"],
             "family": check["family"],
-            "checkOutcome": "error" if undecided else "pass" if check["passed"] else "fail",
-            "score": None if undecided else check["score"],
+            "checkOutcome": outcome_of_check(check),
+            "checkName": check.get("name"),
+            "score": None if check.get("error") else check["score"],
             "detail": check["detail"],
         }
 

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from tabulate import tabulate
 
 from promptopus.core.text import log_line, plural
-from promptopus.render import verdict
 from promptopus.render.metrics import METRICS, detail, format_value, rank, shown_metrics
-from promptopus.report.outcome import by_cell, exit_code, outcome
+from promptopus.render.wording import failure_lines, most_telling, spend_line
+from promptopus.report.outcome import exit_code, outcome, results_by_cell
 from promptopus.report.types import ProviderSummary, Report
+from promptopus.report.verdict import cells_of, verdict_of
 
 _MARKS = {"best": ("▲", "32"), "worst": ("▼", "31")}
+_TONES = {"pass": "1;32", "fail": "1;31", "error": "1;31", "warning": "1;33", "neutral": "1"}
 _FAILURES_SHOWN = 20
 _LABEL_WIDTH, _NAME_WIDTH = 22, 40
 
@@ -42,9 +44,11 @@ def render(report: Report, colour: bool = False, width: int = 160) -> str:
     if failures := list(_failures(report)):
         lines += ["", *failures]
     if "gate" in report or exit_code(report):
-        lines += ["", paint(verdict.headline(report), "1;31" if exit_code(report) else "1;32")]
-        lines += [f"  - {log_line(line, 600)}" for line in _explanation(report)]
-    if spend := verdict.spend_line(report):
+        verdict = verdict_of(report)
+        lines += ["", paint(verdict["headline"], _TONES[verdict["tone"]])]
+        explanation = (*verdict["reasons"], *_notes(report))
+        lines += [f"  - {log_line(line, 600)}" for line in explanation]
+    if spend := spend_line(report):
         lines += ["", spend]
     return "\n".join(lines) + "\n"
 
@@ -85,30 +89,24 @@ def _tables(
 
 
 def _failures(report: Report) -> Iterator[str]:
-    changes = report["gate"]["cases"] if "gate" in report else []
-    status = {(change["caseId"], change["providerName"]): change["status"] for change in changes}
-    cells = [
-        (cell, samples, failing)
-        for cell, samples in by_cell(report["results"]).items()
-        if (failing := [result for result in samples if outcome(result) in ("fail", "error")])
-    ]
-    cells.sort(key=lambda item: status.get(item[0]) not in ("broken", "unconfirmed"))
-    for cell, samples, failing in cells[:_FAILURES_SHOWN]:
-        passes = sum(outcome(result) == "pass" for result in samples)
-        notes: list[str] = [
-            status.get(cell) or ("flaky" if passes and outcome(failing[0]) == "fail" else "")
-        ]
-        notes += [f"{passes}/{len(samples)} passed" if len(samples) > 1 else ""]
-        suffix = f" ({', '.join(filter(None, notes))})" if any(notes) else ""
-        name = f"{log_line(cell[0], 100)} / {log_line(cell[1], 60)}"
-        yield f"{outcome(failing[0]).upper()} {name}{suffix}"
-        yield from (f"  - {log_line(line, 300)}" for line in verdict.failure_lines(failing[0]))
+    cells = [cell for cell in cells_of(report) if {"fail", "error"} & {*cell["outcomes"]}]
+    cells.sort(key=lambda cell: cell["status"] not in ("broken", "unconfirmed"))
+    results = results_by_cell(report["results"]) if cells else {}
+    for cell in cells[:_FAILURES_SHOWN]:
+        shown, outcomes = (
+            most_telling(results[cell["caseId"], cell["providerName"]]),
+            cell["outcomes"],
+        )
+        notes: list[str] = [] if cell["status"] == outcome(shown) else [cell["status"]]
+        notes += [f"{outcomes.count('pass')}/{len(outcomes)} passed"] if len(outcomes) > 1 else []
+        name = f"{log_line(cell['caseId'], 100)} / {log_line(cell['providerName'], 60)}"
+        yield f"{outcome(shown).upper()} {name}" + (f" ({', '.join(notes)})" if notes else "")
+        yield from (f"  - {log_line(line, 300)}" for line in failure_lines(shown))
     if len(cells) > _FAILURES_SHOWN:
         yield f"And {len(cells) - _FAILURES_SHOWN:,} more; `promptopus view` shows them all."
 
 
-def _explanation(report: Report) -> Iterator[str]:
-    yield from verdict.reasons(report)
+def _notes(report: Report) -> Iterator[str]:
     if "gate" in report:
         yield from report["gate"]["notes"]
         for change in report["gate"]["suiteChanges"][:_FAILURES_SHOWN]:

@@ -2,14 +2,9 @@
 
 from collections.abc import Iterable
 from enum import IntEnum
-from typing import Literal
 
-from promptopus.report.types import Report, RunResult
-
-NOT_RUN = "not_run"
-Outcome = Literal["pass", "fail", "error", "not-run"]
-Cell = tuple[str, str]
-"""A case's id and a column's name."""
+from promptopus.core.samples import Cell, Outcome, check_outcome, sample_outcome, unusable_because
+from promptopus.report.types import CheckResult, Report, RunResult
 
 
 class Exit(IntEnum):
@@ -20,35 +15,25 @@ class Exit(IntEnum):
 
 
 def outcome(result: RunResult) -> Outcome:
-    if result["status"] == "error":
-        return "not-run" if "error" in result and result["error"]["kind"] == NOT_RUN else "error"
-    found: Outcome = "pass" if result["graderResults"] else "error"
-    for check in result["graderResults"]:
-        if check.get("error"):
-            return "error"
-        if not check["passed"]:
-            found = "fail"
-    return found
+    kind = result["error"]["kind"] if "error" in result else ""
+    checks = list(map(outcome_of_check, result["graderResults"]))
+    return sample_outcome(kind if result["status"] == "error" else None, checks)
 
 
-def by_cell(results: Iterable[RunResult]) -> dict[Cell, list[RunResult]]:
+def outcome_of_check(check: CheckResult) -> Outcome:
+    return check_outcome(check["passed"], check.get("error", False))
+
+
+def results_by_cell(results: Iterable[RunResult]) -> dict[Cell, list[RunResult]]:
     cells: dict[Cell, list[RunResult]] = {}
     for result in results:
         cells.setdefault((result["caseId"], result["providerName"]), []).append(result)
     return cells
 
 
-def is_flaky(samples: Iterable[RunResult]) -> bool:
-    return {"pass", "fail"} <= set(map(outcome, samples))
-
-
 def why_not_evaluated(report: Report) -> str | None:
-    """What keeps a run from counting, with a gate or without one."""
-    if "partial" in report["meta"]:
-        return f"The run stopped early: {report['meta']['partial']}."
-    if report["results"] and all(result["status"] == "error" for result in report["results"]):
-        return "Every call failed."
-    return None
+    failed = (result["status"] == "error" for result in report["results"])
+    return unusable_because(report["meta"].get("partial"), failed)
 
 
 def exit_code(report: Report) -> Exit:

@@ -7,8 +7,9 @@ from itertools import zip_longest
 from typing import TypeVar
 
 from promptopus.core.errors import ConfigError, Issue
+from promptopus.core.messages import total
 from promptopus.report.build import tally_up
-from promptopus.report.summary import total
+from promptopus.report.shared import pack, unpacked
 from promptopus.report.types import Report, Shard, Spend
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ def merge_reports(shards: Sequence[Report], names: Sequence[str] = ()) -> Report
     names = names or [f"report {number}" for number in range(1, len(shards) + 1)]
     if issues := list(_problems(shards, names)):
         raise ConfigError(map(Issue, issues))
-    parts = sorted(shards, key=lambda report: report["meta"]["shard"]["index"])
+    parts = sorted(map(unpacked, shards), key=lambda report: report["meta"]["shard"]["index"])
     merged = copy.copy(parts[0])
     meta = merged["meta"] = copy.copy(merged["meta"])
     del meta["shard"]
@@ -40,7 +41,7 @@ def merge_reports(shards: Sequence[Report], names: Sequence[str] = ()) -> Report
         if "partial" in part["meta"]:
             meta["partial"] = part["meta"]["partial"]
     tally_up(merged)
-    return merged
+    return pack(merged)
 
 
 def add_spend(parts: Iterable[Spend]) -> Spend:

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any, cast
 
 from promptopus.core.errors import ConfigError, Place, short_path
-from promptopus.core.files import MIB, read_text, write_atomically
+from promptopus.core.files import read_text, write_atomically
+from promptopus.core.size import MAX_REPORT_BYTES
 from promptopus.core.text import parse_json
+from promptopus.report.shared import unpacked
 from promptopus.report.types import FORMAT_VERSION, Report
 
-MAX_REPORT_BYTES = 1024 * MIB
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
 
 
@@ -57,6 +58,10 @@ def _inconsistency(report: Report) -> str | None:
             "graders" in case and case["graders"] not in report.get("graderSets", {})
         ):
             return f"case {case['id']} names a setup or graders that are not there"
+    try:
+        unpacked(report)
+    except ValueError as error:
+        return str(error)
     return None
 
 
@@ -75,4 +80,5 @@ def report_chunks(report: Report) -> Iterator[str]:
 
 
 def write_report(report: Report, path: str | Path) -> None:
-    write_atomically(Path(path), report_chunks(report))
+    """One that `read_report` would refuse for its size is not written."""
+    write_atomically(Path(path), report_chunks(report), limit=MAX_REPORT_BYTES)

@@ -1,48 +1,59 @@
-"""A column's figures, from its results."""
+"""The measure stage: a column's figures, from its samples."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import get_args
 
 from promptopus.core.contracts import Family
-from promptopus.report.outcome import by_cell, is_flaky, outcome
-from promptopus.report.types import Interval, ProviderSummary, RunResult, Tally
+from promptopus.core.messages import total
+from promptopus.core.samples import Column, Sample, by_cell
+from promptopus.core.secrets import redact
+from promptopus.report.types import Interval, ProviderSummary, Tally
 
 _Z_95 = 1.959964
 
 
-def summarize(
-    name: str, model: str, results: Sequence[RunResult], tags: Mapping[str, Sequence[str]]
-) -> ProviderSummary:
-    """`tags` gives each case's tags by its id."""
-    outputs = [result["output"] for result in results if "output" in result]
-    checks = [check for result in results for check in result["graderResults"]]
-    cells = by_cell(results)
-    tally = check_tally(results)
+def summarize_columns(
+    columns: Iterable[Column], samples: Iterable[Sample]
+) -> list[ProviderSummary]:
+    by_column: dict[str, list[Sample]] = {}
+    for sample in samples:
+        by_column.setdefault(sample.column.name, []).append(sample)
+    summaries = []
+    for column in columns:
+        own = by_column.get(column.name, [])
+        summaries.append(summarize(column, own))
+        if by_tag := _by_tag(own):
+            summaries[-1]["byTag"] = by_tag
+    return summaries
+
+
+def summarize(column: Column, samples: Sequence[Sample]) -> ProviderSummary:
+    usages = [answer.usage for sample in samples if (answer := sample.answer)]
+    scores = [score for sample in samples for score in sample.scores.values()]
+    cells = by_cell(samples).values()
+    tally = _check_tally(samples)
     pass_rate = tally["passed"] / tally["total"] if tally["total"] else 0.0
-    unanswered = [outcome(result) for result in results if result["status"] == "error"]
-    latencies = sorted(output["latencyMs"] for output in outputs)
-    cost = total(output["costUsd"] for output in outputs) if outputs else None
-    tokens_in = total(output["tokensIn"] for output in outputs)
-    tokens_out = total(output["tokensOut"] for output in outputs)
-    families = {name: [c for c in checks if c["family"] == name] for name in get_args(Family)}
-    scores = {
-        family: [check["score"] for check in members if not check.get("error")]
-        for family, members in families.items()
-    }
+    unanswered = [sample.outcome for sample in samples if sample.failure]
+    latencies = sorted(usage.latency_ms or 0 for usage in usages)
+    cost = total(usage.cost_usd for usage in usages) if usages else None
+    tokens_in = total(usage.tokens_in for usage in usages)
+    tokens_out = total(usage.tokens_out for usage in usages)
+    families = {name: [s for s in scores if s.family == name] for name in get_args(Family)}
+    values = {name: [s.value for s in own if not s.error] for name, own in families.items()}
     summary: ProviderSummary = {
-        "providerName": name,
-        "model": model,
+        "providerName": column.name,
+        "model": redact(column.model),
         "caseCount": len(cells),
         "errorCount": unanswered.count("error"),
         "passRate": pass_rate,
         "meanScoreByFamily": {
-            "deterministic": _mean(scores["deterministic"]),
-            "judge": _mean(scores["judge"]),
-            "benchmark": _mean(scores["benchmark"]),
+            "deterministic": _mean(values["deterministic"]),
+            "judge": _mean(values["judge"]),
+            "benchmark": _mean(values["benchmark"]),
         },
-        "cost": {"totalUsd": cost, "meanUsd": None if cost is None else cost / len(outputs)},
+        "cost": {"totalUsd": cost, "meanUsd": None if cost is None else cost / len(usages)},
         "latency": {
             "p50Ms": _percentile(latencies, 50),
             "p95Ms": _percentile(latencies, 95),
@@ -54,47 +65,42 @@ def summarize(
         },
         "passRateInterval": wilson_interval(pass_rate, len(cells)),
         "checks": tally,
-        "checkErrorCount": sum(1 for check in checks if check.get("error")),
+        "checkErrorCount": sum(score.error for score in scores),
         "notRunCount": unanswered.count("not-run"),
-        "cachedCount": sum(1 for result in results if result.get("cached")),
-        "flakyCount": sum(1 for cell in cells.values() if len(cell) > 1 and is_flaky(cell)),
+        "cachedCount": sum(sample.cached for sample in samples),
+        "flakyCount": sum(
+            len(cell) > 1 and {"pass", "fail"} <= {sample.outcome for sample in cell}
+            for cell in cells
+        ),
         "scoredByFamily": {
-            family: {"scored": len(scores[family]), "total": len(members)}
-            for family, members in families.items()
-            if members
+            name: {"scored": len(values[name]), "total": len(own)}
+            for name, own in families.items()
+            if own
         },
     }
-    if judged := [result for result in results if "judgeCostUsd" in result]:
+    if judged := [sample.judge_usage for sample in samples if sample.judge_usage]:
         summary["judge"] = {
-            "totalUsd": total(result["judgeCostUsd"] for result in judged),
-            "tokens": sum(result.get("judgeTokens", 0) for result in judged),
+            "totalUsd": total(usage.cost_usd for usage in judged),
+            "tokens": sum(usage.tokens for usage in judged),
         }
-    tagged: dict[str, list[RunResult]] = {}
-    for result in results:
-        for tag in tags.get(result["caseId"], ()):
-            tagged.setdefault(tag, []).append(result)
-    if tagged:
-        summary["byTag"] = {tag: check_tally(tagged[tag]) for tag in sorted(tagged)}
     return summary
 
 
-def check_tally(results: Iterable[RunResult]) -> Tally:
-    """The checks of a cell with no answer count as not passed."""
+def _by_tag(samples: Iterable[Sample]) -> dict[str, Tally]:
+    tagged: dict[str, list[Sample]] = {}
+    for sample in samples:
+        for tag in sample.case.tags:
+            tagged.setdefault(redact(tag), []).append(sample)
+    return {tag: _check_tally(tagged[tag]) for tag in sorted(tagged)}
+
+
+def _check_tally(samples: Iterable[Sample]) -> Tally:
+    """The checks of a sample with no answer count as not passed."""
     passed = count = 0
-    for result in results:
-        passed += sum(check["passed"] for check in result["graderResults"])
-        count += len(result["graderResults"]) or result.get("checkCount", 1)
+    for sample in samples:
+        passed += sum(score.passed for score in sample.scores.values())
+        count += len(sample.scores) or (sample.failure and len(sample.case.graders)) or 1
     return {"passed": passed, "total": count}
-
-
-def total(values: Iterable[float | None]) -> float | None:
-    """A sum that is unknown if any part is."""
-    result: float = 0
-    for value in values:
-        if value is None:
-            return None
-        result += value
-    return result
 
 
 def wilson_interval(rate: float, count: int) -> Interval:

@@ -6,23 +6,36 @@ Fields that the TypeScript original does not write are NotRequired, so that its 
 from typing import Any, Literal, NotRequired, TypedDict
 
 from promptopus.core.contracts import Family
+from promptopus.core.samples import Outcome
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+PLAIN_FORMAT_VERSION = 1
+"""Format 2 adds only `shared`, so a report without it is still one that format 1 describes."""
 
 VerdictName = Literal[
     "regression", "no-regression", "improved", "no-baseline", "could-not-evaluate"
 ]
 
 
+CellStatus = Literal[
+    "broken", "unconfirmed", "critical", "error", "flaky", "fixed", "fail", "not-run", "pass"
+]
+Tone = Literal["pass", "fail", "error", "warning", "neutral"]
+
+Shared = TypedDict("Shared", {"$shared": list[int | str]})
+Shared.__doc__ = "A long value. Join its pieces; a number stands for that item of `shared`."
+StoredText = str | Shared
+
+
 class Message(TypedDict):
     role: str
-    content: str
+    content: StoredText
 
 
 class StoredRequest(TypedDict):
     """What a case asked. `setup` is a key of the report's `setups`."""
 
-    prompt: NotRequired[str]  # absent when it is the case's prompt
+    prompt: NotRequired[StoredText]  # absent when it is the case's prompt
     history: NotRequired[list[Message]]
     setup: str
 
@@ -30,11 +43,11 @@ class StoredRequest(TypedDict):
 class Setup(TypedDict, total=False):
     """The part of a request that many cases share."""
 
-    systemPrompt: str
+    systemPrompt: StoredText
     temperature: float
     maxTokens: float
     maxSteps: float
-    tools: list[dict[str, Any]]
+    tools: list[dict[str, Any]] | Shared
     toolResults: dict[str, Any]
     responseSchema: dict[str, Any]
 
@@ -43,10 +56,10 @@ class CaseRecord(TypedDict):
     """A case, filled in. `graders` is a key of the report's `graderSets`."""
 
     id: str
-    prompt: str
-    description: NotRequired[str]
-    source: NotRequired[str]
-    reference: NotRequired[str]
+    prompt: StoredText
+    description: NotRequired[StoredText]
+    source: NotRequired[StoredText]
+    reference: NotRequired[StoredText]
     vars: NotRequired[dict[str, Any]]
     tags: NotRequired[list[str]]
     critical: NotRequired[bool]
@@ -65,7 +78,7 @@ class ToolCallRecord(TypedDict):
 class Output(TypedDict):
     """An answer. Unknown tokens and costs are null, never zero."""
 
-    text: str
+    text: StoredText
     tokensIn: int | None
     tokensOut: int | None
     latencyMs: float
@@ -73,7 +86,7 @@ class Output(TypedDict):
     finish: NotRequired[Literal["truncated", "refused"]]
     reasoning: NotRequired[str]
     toolCalls: NotRequired[list[ToolCallRecord]]
-    context: NotRequired[list[str]]
+    context: NotRequired[list[StoredText]]
     tokensCached: NotRequired[int]
     tokensReasoning: NotRequired[int]
 
@@ -87,6 +100,8 @@ class CheckResult(TypedDict):
     passed: bool
     detail: str
     error: NotRequired[bool]
+    key: NotRequired[str]  # unique in its case, and the same from run to run
+    name: NotRequired[str]
 
 
 class CellError(TypedDict):
@@ -284,7 +299,7 @@ class BaselineAnswer(TypedDict):
 
     caseId: str
     providerName: str
-    text: str
+    text: StoredText
     passed: bool
     toolCalls: NotRequired[list[ToolCallRecord]]
 
@@ -314,6 +329,23 @@ class GateResult(TypedDict):
     suiteChanges: list[SuiteChange]
 
 
+class CellRecord(TypedDict):
+    """What the samples of one case in one column amount to."""
+
+    caseId: str
+    providerName: str
+    status: CellStatus
+    outcomes: list[Outcome]  # of each sample
+
+
+class VerdictRecord(TypedDict):
+    """The run's conclusion, as every format words it."""
+
+    headline: str
+    tone: Tone
+    reasons: list[str]  # why it did not pass
+
+
 class Report(TypedDict):
     """The result of a Promptopus run."""
 
@@ -330,3 +362,6 @@ class Report(TypedDict):
     gateRules: NotRequired[GateRules]
     spares: NotRequired[list[RunResult]]  # extra samples, for a later run's confirmation
     gate: NotRequired[GateResult]
+    cells: NotRequired[list[CellRecord]]
+    verdict: NotRequired[VerdictRecord]
+    shared: NotRequired[list[Any]]  # long values that many cases or answers hold

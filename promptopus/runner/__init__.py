@@ -1,1 +1,1 @@
-"""Running cases: scheduling, retries, the cache and the spend cap."""
+"""Running samples: preparing, generating and grading them on a pool of threads."""

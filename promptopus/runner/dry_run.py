@@ -1,20 +1,22 @@
 """What a run would send and cost, found by running it against the cache alone."""
 
+import threading
 from dataclasses import dataclass, replace
+from typing import Any
 
 from promptopus.calls.caller import Call, Caller
-from promptopus.calls.model import Target
-from promptopus.core.contracts import EvalSuite, GenerateResult
+from promptopus.calls.target import Target
+from promptopus.core.contracts import GenerateResult
 from promptopus.core.errors import ProviderError
+from promptopus.core.messages import total
 from promptopus.core.secrets import without_keys
+from promptopus.core.suites import EvalSuite
 from promptopus.core.text import to_json
 from promptopus.providers.mock import estimate_tokens
 from promptopus.report.shards import share_of
-from promptopus.report.summary import total
 from promptopus.report.types import Shard
-from promptopus.runner.jobs import Job
-from promptopus.runner.prepare import RunOptions
-from promptopus.runner.sampler import Session
+from promptopus.runner.options import RunOptions
+from promptopus.runner.sampler import Runner
 
 ASSUMED_ANSWER_TOKENS = 256
 ASSUMED_VERDICT_TOKENS = 80
@@ -29,58 +31,67 @@ class Estimate:
 
 
 class _DryCaller(Caller):
-    seen: list[tuple[Target, GenerateResult | None]]
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.rows: dict[Target, Estimate] = {}
+        self.grading: list[Target] = []
+        self._lock = threading.Lock()
 
     def call(self, call: Call) -> tuple[GenerateResult, bool]:
-        answer, cached = super().call(call)
-        if cached:
-            self.seen.append((call.target, None))
-        return answer, cached
+        result, cached = super().call(call)
+        with self._lock:
+            self.rows[call.target].cache_hits += cached
+        return result, cached
+
+    def count(self, target: Target, result: GenerateResult) -> None:
+        with self._lock:
+            row = self.rows[target]
+            row.calls, row.cost_usd = row.calls + 1, total((row.cost_usd, target.cost(result)))
 
     def _pay(self, call: Call, key: bytes | None) -> GenerateResult:
-        opts, is_grading = call.opts, call.usable is not None or call.target.name == "embeddings"
-        sent = to_json([opts.system_prompt, opts.history, opts.tools, call.prompt])
-        size = min(
-            opts.max_tokens or 10**9,
-            ASSUMED_VERDICT_TOKENS if is_grading else ASSUMED_ANSWER_TOKENS,
-        )
-        answer = GenerateResult("word" * size, estimate_tokens(sent), size)
-        if call.target.is_instant:
-            answer = call.target.generate(call.prompt, opts)
-        self.seen.append((call.target, answer))
+        target, request, opts = call.target, call.request, call.request.options()
+        is_grading = target in self.grading
+        sent = to_json([opts.system_prompt, opts.history, opts.tools, str(request.prompt)])
+        assumed = ASSUMED_VERDICT_TOKENS if is_grading else ASSUMED_ANSWER_TOKENS
+        size = min(request.max_tokens or assumed, assumed)
+        result = GenerateResult("word" * size, estimate_tokens(sent), size)
+        if target.provider.is_instant:
+            result = target.send(request)
+        self.count(target, result)
         if is_grading:
             raise ProviderError("not sent")
-        return replace(answer, context=[answer.text] if call.target.is_application else None)
+        return replace(result, context=[result.text] if target.provider.is_application else None)
 
 
 def estimate_run(
     suite: EvalSuite, options: RunOptions, shard: Shard | None = None
 ) -> list[Estimate]:
-    """A row for each provider and the judge. It needs no keys, and runs no plugin's grader."""
+    """A row for each provider and the judge. It needs no keys, and runs only pure graders."""
     with without_keys():
-        session = Session(suite, replace(options, on_event=None), _DryCaller)
-    assert isinstance(session.caller, _DryCaller)
-    seen = session.caller.seen = []
-    jobs = session.jobs(share_of(suite.cases, shard) if shard else suite.cases)
-    judge = session.cast.judge.target
-    for job in jobs:
-        judging = [grader for grader in job.graders if grader.family == "judge"]
-        job.graders = [grader for grader in judging if grader.built_in]
-        if judge:
-            seen += [(judge, _plugin_verdict(job))] * (len(judging) - len(job.graders))
-    with session:
-        session.execute(jobs)
-    rows = {target: Estimate(target.name) for target in session.cast.everyone()}
-    for target, answer in seen:
-        row = rows[target]
-        if answer is None:
-            row.cache_hits += 1
-        else:
-            row.calls += 1
-            row.cost_usd = total((row.cost_usd, target.cost(answer)))
-    return list(rows.values())
-
-
-def _plugin_verdict(job: Job) -> GenerateResult:
-    tokens_in = estimate_tokens(job.request.prompt) + ASSUMED_ANSWER_TOKENS
-    return GenerateResult(tokens_in=tokens_in, tokens_out=ASSUMED_VERDICT_TOKENS)
+        runner = Runner(suite, replace(options, on_event=None), _DryCaller)
+    plan, caller = runner.plan, runner.plan.caller
+    assert isinstance(caller, _DryCaller)
+    caller.rows = {target: Estimate(target.name) for target in plan.all_targets()}
+    caller.grading = plan.grading_targets()
+    cases = share_of(suite.cases, shard) if shard else suite.cases
+    runner.room.reserve(cases, {column.name: suite.repeat for column in plan.columns})
+    samples = plan.samples(cases)
+    judging = {
+        case: {key: check for key, check in checks.items() if check.family == "judge"}
+        for case, checks in plan.checks.items()
+    }
+    plan.checks = {
+        case: {key: check for key, check in checks.items() if check.grader.is_pure}
+        for case, checks in judging.items()
+    }
+    with runner:
+        runner.draw(samples)
+    for sample in samples:
+        unrun = len(judging[sample.case.id]) - len(plan.checks[sample.case.id])
+        if unrun and plan.judge.target:
+            tokens_in = estimate_tokens(str(sample.request.prompt)) + ASSUMED_ANSWER_TOKENS
+            for _ in range(unrun):
+                caller.count(
+                    plan.judge.target, GenerateResult("", tokens_in, ASSUMED_VERDICT_TOKENS)
+                )
+    return list(caller.rows.values())

@@ -10,33 +10,31 @@ from typing import TypeVar
 from promptopus.calls.caller import Call, Caller
 from promptopus.calls.deadline import Deadline
 from promptopus.calls.limiter import OnWait
-from promptopus.calls.model import Target
-from promptopus.core.contracts import GenerateOptions, GenerateResult, Verdict
+from promptopus.calls.target import Target
+from promptopus.core.contracts import GenerateResult, Verdict
 from promptopus.core.errors import GraderError, ProviderError
+from promptopus.core.messages import Message, Request, Usage
 from promptopus.graders.verdicts import SCORING_INSTRUCTIONS, read_verdict
 from promptopus.providers.http.failures import excerpt
-from promptopus.report.summary import total
 
 T = TypeVar("T")
 
 
 @dataclass(slots=True)
 class Grading:
-    """The cell being graded, which a judge call is charged to."""
+    """The sample being graded, which a judge call is charged to."""
 
-    sample: int = 0
-    on_wait: OnWait = lambda lane: None
+    number: int = 0
+    on_wait: OnWait = lambda limiter: None
     deadline: Deadline | None = None
-    calls: int = 0
-    tokens: int = 0
-    cost_usd: float | None = 0.0
+    usage: Usage | None = None
 
 
 current_grading = ContextVar[Grading | None]("grading", default=None)
 
 
-class Assistant:
-    """A model that helps to grade."""
+class GradingModel:
+    """The judge, or the embedding model."""
 
     def __init__(self, caller: Caller, role: str) -> None:
         self._caller, self._role = caller, role
@@ -82,18 +80,16 @@ class Assistant:
     ) -> GenerateResult:
         if self.target is None:
             raise GraderError(self.unavailable)
-        spec, grading = self.target.spec, current_grading.get() or Grading()
-        opts = GenerateOptions(system_prompt, spec.get("temperature"), spec.get("maxTokens"))
+        grading = current_grading.get() or Grading()
+        request = self.target.configured(Request([Message("user", (prompt,))], system_prompt))
         # A text has one embedding, however many samples compare with it.
-        call = Call(
-            self.target, prompt, opts, grading.sample if usable else 0, grading.on_wait, usable
-        )
+        call = Call(self.target, request, grading.number if usable else 0, grading.on_wait, usable)
         try:
             with grading.deadline.paused() if grading.deadline else nullcontext():
                 answer, _ = self._caller.call(call)
         except ProviderError as error:
             raise GraderError(f"the {self._role} failed: {error}") from None
-        grading.calls += 1
-        grading.tokens += (answer.tokens_in or 0) + (answer.tokens_out or 0)
-        grading.cost_usd = total((grading.cost_usd, answer.cost_usd))
+        # One call that does not count its tokens leaves the others' count standing.
+        usage = Usage(answer.tokens_in or 0, answer.tokens_out or 0, cost_usd=answer.cost_usd)
+        grading.usage = usage.plus(grading.usage or Usage())
         return answer

@@ -1,130 +1,170 @@
-"""Runs jobs of a prepared suite, in one stage or several, on one cache and one ledger."""
+"""Takes samples through generating and grading, all on one cache and one ledger."""
 
 import threading
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from promptopus.calls.cache import Cache
 from promptopus.calls.caller import INTERRUPTED, Caller
-from promptopus.calls.model import PLUGIN_CONCURRENCY, Target
+from promptopus.calls.limiter import Limiter
 from promptopus.calls.spend import Ledger
-from promptopus.core.contracts import EvalSuite, TestCase
+from promptopus.calls.target import PLUGIN_CONCURRENCY, Target
 from promptopus.core.errors import ConfigError
-from promptopus.report.types import ColumnRecord, RunResult
-from promptopus.runner.events import RunEvent, Stage
-from promptopus.runner.grade import not_run, run_job
-from promptopus.runner.jobs import Job, number_twins
-from promptopus.runner.pool import Crew, current_core
-from promptopus.runner.prepare import Cast, RunOptions
+from promptopus.core.samples import Column, Sample, Stage
+from promptopus.core.suites import EvalSuite
+from promptopus.report.records import event_record
+from promptopus.report.room import FULL, ReportRoom
+from promptopus.runner.converse import generate
+from promptopus.runner.grade import grade
+from promptopus.runner.options import RunEvent, RunOptions
+from promptopus.runner.pool import Pool
+from promptopus.runner.prepare import prepare
 
 MAX_IN_FLIGHT = 512
-_MAX_THREADS, _MAX_CREW, _MIN_CREW = 1536, 640, 48
-_LARGE_RUN = 1000
+_MAX_THREADS, _LARGEST_POOL, _SMALLEST_POOL = 1536, 640, 48
 _POLL_S = 0.05
+_STORED_STAGES = ("run", "spares")
 
 
-class Session:
+class Runner:
+    """The gate's `Sampler`. Making one prepares the suite and sends nothing."""
+
     def __init__(
-        self, suite: EvalSuite, options: RunOptions, caller: type[Caller] = Caller
+        self, suite: EvalSuite, options: RunOptions, caller_type: type[Caller] = Caller
     ) -> None:
         if (options.concurrency is not None and options.concurrency < 1) or options.retries < 0:
             raise ConfigError("concurrency must be at least 1, and retries at least 0")
-        self.suite, self._options = suite, options
+        self._options = options
+        self._was_interrupted = False
+        self._events = deque[RunEvent | Sample]()
         self.ledger = Ledger(options.max_cost_usd)
-        self.was_interrupted = False
-        self._events = deque[RunEvent]()
-        seats = options.concurrency or MAX_IN_FLIGHT
-        self.caller = caller(self.ledger, options.retries, seats, options.stop, self._events.append)
-        self.cast = Cast(suite, options, self.caller)
-        self.columns: list[tuple[ColumnRecord, Target]] = [
-            (target.column(variant), target)
-            for target in self.cast.targets
-            for variant in suite.variants
-        ]
-        kinds = {(column["variant"], target.is_application) for column, target in self.columns}
-        self._twins = {kind: number_twins(suite.cases, *kind) for kind in kinds}
+        self.room = ReportRoom(suite)
+        caller = caller_type(
+            self.ledger,
+            options.retries,
+            options.concurrency or MAX_IN_FLIGHT,
+            options.stop,
+            lambda message: self._events.append(RunEvent("retry", message=message)),
+            options.clock,
+        )
+        self.plan = prepare(suite, options, caller)
 
     def __enter__(self) -> Self:
-        if self._options.cache_dir is not None and any(t.is_cached for t in self.cast.everyone()):
-            self.caller.cache = Cache(Path(self._options.cache_dir), self._warn)
+        folder = self._options.cache_dir
+        if folder is not None and any(target.is_cached for target in self.plan.all_targets()):
+            self.plan.caller.cache = Cache(Path(folder), self._warn)
         return self
 
     def __exit__(self, kind: object, *exception: object) -> None:
-        if self.caller.cache:
-            self.caller.cache.close(tidy=not (kind or self.was_interrupted))
+        if cache := self.plan.caller.cache:
+            cache.close(tidy=not (kind or self._was_interrupted))
 
-    def job(self, case: TestCase, column: ColumnRecord, target: Target, sample: int | None) -> Job:
-        request = case.requests[column["variant"]]
-        twin = self._twins[column["variant"], target.is_application].get(case.id, 0)
-        return Job(case, column["name"], target, request, self.cast.graders[case.id], sample, twin)
+    def can_ask(self, column: Column) -> bool:
+        try:
+            self.plan.targets.of(column)
+        except ConfigError:
+            return False
+        return True
 
-    def jobs(self, cases: Iterable[TestCase]) -> list[Job]:
-        samples = range(self.suite.repeat) if self.suite.repeat > 1 else [None]
-        return [self.job(c, *column, s) for c in cases for column in self.columns for s in samples]
+    def regrade(self, samples: Sequence[Sample]) -> list[Sample]:
+        return self.draw([self._priced(sample) for sample in samples], "regrade")
 
-    def execute(self, jobs: Sequence[Job], stage: Stage = "run") -> list[RunResult]:
-        """A result for every job, in order, also when interrupted."""
-        results: dict[int, RunResult] = {}
+    def draw(self, samples: Sequence[Sample], stage: Stage = "run") -> list[Sample]:
+        """Those that have an answer keep it. All come back, also when interrupted."""
+        done: dict[int, Sample] = {}
         crashes: list[BaseException] = []
-        finished = threading.Event()
+        finished = self._options.clock.semaphore(0)
+        targets = [self.plan.targets.of(sample.column) for sample in samples]
 
-        def work(index: int, crew: Crew[int]) -> bool:
+        def work(index: int, pool: Pool[int]) -> bool:
             try:
-                result = run_job(jobs[index], self.caller, crew)
-                self._events.append(RunEvent("result", stage, result=result))
-                results[index] = result
+                sample = self._complete(samples[index], targets[index], pool)
+                if stage in _STORED_STAGES and not self.room.admit(sample):
+                    self.ledger.cut_short = FULL
+                    sample = samples[index].not_run(FULL)
+                self._events.append(sample)
+                done[index] = sample
             except BaseException as error:
                 crashes.append(error)
-            if crashes or len(results) == len(jobs):
-                finished.set()
-            return jobs[index].target.lane.has_queue()
+            if crashes or len(done) == len(samples):
+                finished.release()
+            return targets[index].limiter.has_queue()
 
         queues: dict[Target, list[int]] = {}
-        for index, job in enumerate(jobs):
-            queues.setdefault(job.target, []).append(index)
-        size = min(_MAX_CREW, max(_MIN_CREW, _MAX_THREADS // max(1, len(queues))))
-        # The user's code is never held to one core: it may have threads and processes of its own.
-        core = (
-            current_core() if len(jobs) >= _LARGE_RUN and not self.cast.runs_user_code() else None
-        )
-        crews = [Crew(queue, work, size, core) for queue in queues.values()]
-        if jobs:
-            self._events.append(RunEvent("start", stage, total=len(jobs)))
-            self._supervise(crews, finished)
+        for index, target in enumerate(targets):
+            queues.setdefault(target, []).append(index)
+        size = min(_LARGEST_POOL, max(_SMALLEST_POOL, _MAX_THREADS // max(1, len(queues))))
+        if samples:
+            self._events.append(RunEvent("start", stage, total=len(samples)))
+            pools = [Pool(queue, work, size, self._options.clock) for queue in queues.values()]
+            self._supervise(pools, finished, stage)
         if crashes:
             raise crashes[0]
-        self.was_interrupted |= self._options.stop.is_set()
-        return [results.get(index) or not_run(job, INTERRUPTED) for index, job in enumerate(jobs)]
+        self._was_interrupted |= self._options.stop.is_set()
+        return [done.get(i) or sample.not_run(INTERRUPTED) for i, sample in enumerate(samples)]
 
     def stopped_early(self) -> str | None:
-        return INTERRUPTED if self.was_interrupted else self.ledger.cut_short
+        return INTERRUPTED if self._was_interrupted else self.ledger.cut_short
 
-    def _supervise(self, crews: list[Crew[int]], finished: threading.Event) -> None:
+    def _complete(self, sample: Sample, target: Target, pool: Pool[int]) -> Sample:
+        def use_spare_slots(limiter: Limiter) -> None:
+            if limiter.has_spare():
+                pool.grow()
+
+        had_answer = bool(sample.replies)
+        sample = sample if had_answer else generate(sample, self.plan, use_spare_slots)
+        checks = self.plan.checks[sample.case.id].values()
+        may_block = not all(check.grader.is_pure for check in checks)
+        if had_answer or sample.cached or target.provider.is_instant:
+            # Generating called for no more threads, so grading has to.
+            if may_block:
+                pool.grow(PLUGIN_CONCURRENCY)
+            return grade(sample, self.plan, use_spare_slots)
+        if sample.replies and (may_block or any(check.family == "judge" for check in checks)):
+            use_spare_slots(target.limiter)  # Grading may take long, and this one's slot is free.
+        return grade(sample, self.plan)
+
+    def _priced(self, sample: Sample) -> Sample:
+        """`pricing` may have been set since a stored answer was given."""
+        target, answer = self.plan.targets.under_test[sample.column.provider], sample.answer
+        is_same_model = sample.column.model == target.provider.model
+        if answer is None or answer.usage.cost_usd is not None or not is_same_model:
+            return sample
+        usage = answer.usage._replace(cost_usd=target.cost(answer.as_result()))
+        return replace(sample, replies=[replace(answer, usage=usage)])
+
+    def _supervise(
+        self, pools: list[Pool[int]], finished: threading.Semaphore, stage: Stage
+    ) -> None:
         stop = self._options.stop
         try:
-            self._deliver()
-            for crew in crews:
-                crew.recruit()
-            while not (finished.wait(_POLL_S) or stop.is_set()):
-                if not self._events:  # Something slow, such as a runaway pattern, holds a crew up.
-                    for crew in crews:
-                        crew.recruit(PLUGIN_CONCURRENCY)
-                self._deliver()
-            self._deliver()
+            self._deliver(stage)
+            for pool in pools:
+                pool.grow()
+            while not (finished.acquire(timeout=_POLL_S) or stop.is_set()):
+                if not self._events:  # Something slow, such as a runaway pattern, holds a pool up.
+                    for pool in pools:
+                        pool.grow(PLUGIN_CONCURRENCY)
+                self._deliver(stage)
+            self._deliver(stage)
         except BaseException:
             stop.set()
             raise
         finally:
-            for crew in crews:
-                crew.disband()
+            for pool in pools:
+                pool.cancel()
 
-    def _deliver(self) -> None:
+    def _deliver(self, stage: Stage) -> None:
+        on_event = self._options.on_event
         for _ in range(len(self._events)):
             event = self._events.popleft()
-            if self._options.on_event:
-                self._options.on_event(event)
+            if on_event and isinstance(event, Sample):
+                on_event(RunEvent("result", stage, result=event_record(event)))
+            elif on_event and isinstance(event, RunEvent):
+                on_event(event)
 
     def _warn(self, message: str) -> None:
         self._events.append(RunEvent("warning", message=message))

@@ -5,18 +5,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from promptopus.core.contracts import Request, TestCase
 from promptopus.core.errors import ConfigError, Place
 from promptopus.core.files import read_text
+from promptopus.core.messages import Message, Request
+from promptopus.core.pieces import Text
 from promptopus.core.spec import Spec
+from promptopus.core.suites import Case
 from promptopus.suite.document import Entry
 from promptopus.suite.schema import SchemaCheck
 from promptopus.suite.specs import SpecReader
-from promptopus.suite.templates import TemplateError, fill, fill_data, names_in, with_values
+from promptopus.suite.templates import (
+    TemplateError,
+    fill_data,
+    fill_in_pieces,
+    names_in,
+    with_values,
+)
 
 _PROMPT_KEYS = ("prompt", "promptFile", "messages")
 _SYSTEM_KEYS = ("systemPrompt", "systemPromptFile")
-_SHARED_KEYS = ("temperature", "maxTokens", "maxSteps", "responseSchema")
 
 
 @dataclass(slots=True)
@@ -45,7 +52,7 @@ class CaseReader:
         self._default_graders = [
             (entry, specs.grader(entry, None)) for entry in self.defaults.children("graders")
         ]
-        self._shared = {k: v for k, v in self.defaults.fields.items() if k in _SHARED_KEYS}
+        self._declarations: dict[int, list[dict[str, Any]]] = {}
         self.variants: dict[str, _Wording] = {}
         for entry in suite.children("variants"):
             variant, _ = check.valid_part("variant", entry)
@@ -62,7 +69,7 @@ class CaseReader:
         names = (name for text in (*templates, self.defaults.fields) for name in names_in(text))
         return set(names)
 
-    def read(self, written: Entry) -> TestCase | None:
+    def read(self, written: Entry) -> Case | None:
         entry, wrong = self._check.valid_part("case", written)
         if not isinstance(written.fields, dict):
             return None
@@ -91,20 +98,16 @@ class CaseReader:
             if not given:
                 message = '"prompt" is required, here or in "defaults"'
                 self._check.issues.append(entry.issue(message))
-        first = next(iter(requests.values()))
-        return TestCase(
+        return Case(
             id=fields.get("id", ""),
-            prompt=first.prompt,
+            requests=requests,
             description=fields.get("description"),
             vars=variables,
-            system_prompt=first.setup.get("systemPrompt"),
             reference=fields.get("reference"),
             source=fields.get("source"),
             graders=graders,
             tags=tuple(dict.fromkeys(fields.get("tags", ()))),
             critical=fields.get("critical", False),
-            history=first.history,
-            requests=requests,
             place=entry.place(),
         )
 
@@ -132,16 +135,22 @@ class CaseReader:
             quotes = base.prompt and "prompt" in names_in(variant.prompt.text)
             inner = self._fill(base.prompt, values, case) if quotes else None
             prompt = self._fill(variant.prompt, with_values(values, prompt=inner), case)
-        setup = dict(self._shared)
-        if system := self._fill(variant.system or own.system or self._wording.system, values, case):
-            setup["systemPrompt"] = system
-        if "responseSchema" in case.fields:
-            setup["responseSchema"] = case.fields["responseSchema"]
-        self._add_tools(setup, case, values)
-        history = [{"role": r, "content": self._fill(t, values, case)} for r, t in base.history]
-        return Request(prompt, history or (), setup)
+        history = [Message(role, (self._fill(t, values, case),)) for role, t in base.history]
+        system = self._fill(variant.system or own.system or self._wording.system, values, case)
+        defaults = self.defaults.fields
+        request = Request(
+            messages=(*history, Message("user", (prompt,))),
+            system_prompt=system or None,
+            temperature=defaults.get("temperature"),
+            max_tokens=defaults.get("maxTokens"),
+            vars=case.fields.get("vars", {}),
+            response_schema=case.fields.get("responseSchema", defaults.get("responseSchema")),
+            max_steps=defaults.get("maxSteps"),
+        )
+        self._add_tools(request, case, values)
+        return request
 
-    def _add_tools(self, setup: dict[str, Any], case: Entry, values: Mapping[str, Any]) -> None:
+    def _add_tools(self, request: Request, case: Entry, values: Mapping[str, Any]) -> None:
         tools = case.fields.get("tools", self.defaults.fields.get("tools", ()))
         results = {tool["name"]: tool["result"] for tool in tools if "result" in tool}
         for name, result in case.fields.get("toolResults", {}).items():
@@ -151,15 +160,17 @@ class CaseReader:
                     case.issue(f'no tool is named "{name}"', "toolResults", name)
                 )
         if tools:
-            setup["tools"] = [{k: v for k, v in tool.items() if k != "result"} for tool in tools]
+            declared = [{k: v for k, v in tool.items() if k != "result"} for tool in tools]
+            # One list for all the cases that share these tools.
+            request.tools = self._declarations.setdefault(id(tools), declared)
             try:
-                setup["toolResults"] = fill_data(results, values)
+                request.tool_results = fill_data(results, values)
             except TemplateError as error:
                 self._check.issues.append(case.issue(f"in a tool's result: {error}"))
 
-    def _fill(self, template: _Template | None, values: Mapping[str, Any], case: Entry) -> str:
+    def _fill(self, template: _Template | None, values: Mapping[str, Any], case: Entry) -> Text:
         try:
-            return fill(template.text, values) if template else ""
+            return fill_in_pieces(template.text, values) if template else ""
         except TemplateError as error:
             assert template
             owner = "" if template.entry is case else _owner(case)

@@ -2,21 +2,22 @@
 
 import gc
 import json
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from promptopus.core.contracts import EvalSuite
 from promptopus.core.errors import ConfigError, Issue, Place, short_path
-from promptopus.core.files import read_text
+from promptopus.core.files import MIB, read_text
+from promptopus.core.size import MAX_CASES_BYTES, SizeMeter
+from promptopus.core.suites import Case, EvalSuite, Plugins
 from promptopus.core.text import column_name, suggest
-from promptopus.plugins.registry import Plugins
 from promptopus.suite.cases import CaseReader
 from promptopus.suite.datasets import read_datasets
 from promptopus.suite.document import Document, Entry
 from promptopus.suite.schema import SchemaCheck
-from promptopus.suite.specs import SpecReader
+from promptopus.suite.specs import CheckGrader, SpecReader
 from promptopus.suite.yaml12 import parse_yaml
 
 
@@ -26,37 +27,43 @@ class SuiteConfig(dict[str, Any]):
     document: Document
 
 
-def load_suite(path: str | Path, plugins: Plugins | None = None) -> EvalSuite:
-    """With `plugins`, a name that neither they nor a built-in provide is reported here."""
-    with _collector_paused():
-        return _resolve(parse_yaml(read_text(path), short_path(path)), plugins)
+class SuiteLoader:
+    """Its three methods are the library's functions of the same names."""
 
+    def __init__(self, check_grader: CheckGrader) -> None:
+        self._check_grader = check_grader
 
-def parse_suite_config(
-    text: str, file: str | None = None, plugins: Plugins | None = None
-) -> SuiteConfig:
-    """Parse and check a suite. Its paths are relative to `file`, or to the working directory."""
-    with _collector_paused():
-        document = parse_yaml(text, file)
-        _resolve(document, plugins)
-    config = SuiteConfig(document.data)
-    config.document = document
-    return config
+    def load_suite(self, path: str | Path, plugins: Plugins | None = None) -> EvalSuite:
+        """With `plugins`, a name that neither they nor a built-in provide is reported here."""
+        with _collector_paused():
+            document = parse_yaml(read_text(path), short_path(path))
+            return _resolve(document, plugins, self._check_grader)
 
+    def parse_suite_config(
+        self, text: str, file: str | None = None, plugins: Plugins | None = None
+    ) -> SuiteConfig:
+        """Parse and check a suite. Its paths are relative to `file`, or to the working folder."""
+        with _collector_paused():
+            document = parse_yaml(text, file)
+            _resolve(document, plugins, self._check_grader)
+        config = SuiteConfig(document.data)
+        config.document = document
+        return config
 
-def resolve_suite(config: Mapping[str, Any], plugins: Plugins | None = None) -> EvalSuite:
-    """Apply the defaults and fill in the templates of a parsed suite, or of a plain dictionary."""
-    document = Document(dict(config))
-    try:
-        json.dumps(document.data, allow_nan=False)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise ConfigError(f"a suite must hold only JSON data: {error}") from None
-    if isinstance(config, SuiteConfig):
-        top = config.document.lines[id(config.document.data)]
-        document.file = config.document.file
-        document.lines = config.document.lines | {id(document.data): top}
-    with _collector_paused():
-        return _resolve(document, plugins)
+    def resolve_suite(self, config: Mapping[str, Any], plugins: Plugins | None = None) -> EvalSuite:
+        """Apply the defaults and fill in the templates of a parsed suite, or of a dictionary."""
+        document = Document(dict(config))
+        try:
+            # In pieces, since text that cases share is written out for each of them.
+            deque(json.JSONEncoder(allow_nan=False).iterencode(document.data), maxlen=0)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise ConfigError(f"a suite must hold only JSON data: {error}") from None
+        if isinstance(config, SuiteConfig):
+            top = config.document.lines[id(config.document.data)]
+            document.file = config.document.file
+            document.lines = config.document.lines | {id(document.data): top}
+        with _collector_paused():
+            return _resolve(document, plugins, self._check_grader)
 
 
 @contextmanager
@@ -71,20 +78,20 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _resolve(document: Document, plugins: Plugins | None) -> EvalSuite:
+def _resolve(document: Document, plugins: Plugins | None, check_grader: CheckGrader) -> EvalSuite:
     if not isinstance(document.data, dict):
         message = 'a suite must be a mapping with "name", "providers" and "cases"'
         raise ConfigError(message, Place(document.file, 1))
     check = SchemaCheck()
     suite, _ = check.valid_part("", Entry(document.data, document))
-    specs = SpecReader(suite, check, plugins)
+    specs = SpecReader(suite, check, plugins, check_grader)
     providers = [specs.provider(entry) for entry in suite.children("providers")]
     judge, embeddings = specs.helper(suite, "judge"), specs.helper(suite, "embeddings")
     reader = CaseReader(suite, check, specs)
     entries = suite.children("cases")
     if "dataset" in suite.fields:
         entries += read_datasets(suite, reader.variables(), check.issues)
-    cases = [reader.read(entry) for entry in entries]
+    cases, stored_bytes = _within_limit(map(reader.read, entries))
     check.issues += _duplicates(suite.children("providers"), "name", "provider name")
     check.issues += _duplicates(entries, "id", "case id")
     if all(providers):
@@ -98,14 +105,29 @@ def _resolve(document: Document, plugins: Plugins | None) -> EvalSuite:
         name=suite.fields["name"],
         description=suite.fields.get("description"),
         providers=[spec for spec in providers if spec],
-        cases=[case for case in cases if case],
+        cases=cases,
         judge=judge,
         embeddings=embeddings,
         variants=tuple(reader.variants),
         repeat=int(reader.defaults.fields.get("repeat", 1)),
         gate=suite.fields.get("gate"),
         file=document.file,
+        stored_bytes=stored_bytes,
     )
+
+
+def _within_limit(read: Iterable[Case | None]) -> tuple[list[Case], int]:
+    """Measured as they are read, so that too large a suite is refused before it fills memory."""
+    cases, meter, size = [], SizeMeter(), 0
+    for case in filter(None, read):
+        cases.append(case)
+        if (size := size + meter.case(case)) > MAX_CASES_BYTES:
+            raise ConfigError(
+                f"filled in, the first {len(cases):,} cases already pass the limit of "
+                f"{MAX_CASES_BYTES // MIB} MiB for a suite; split it",
+                case.place,
+            )
+    return cases, size
 
 
 def _duplicates(entries: Iterable[Entry], key: str, noun: str) -> Iterator[Issue]:

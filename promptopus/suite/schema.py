@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from promptopus.core.errors import Issue
 from promptopus.core.text import shorten, suggest, to_json
@@ -50,6 +50,37 @@ def defaults_of(name: str) -> dict[str, Any]:
     return {k: v["default"] for k, v in properties.items() if v is not True and "default" in v}
 
 
+class GraderOptions(NamedTuple):
+    """What a grader's options are for, as its definition in the schema declares."""
+
+    defaults: dict[str, Any]
+    templates: list[str]
+    expected: list[str]
+    """Those that state the right answer."""
+    limits: dict[str, str]
+    """Whether each is an `upper` or a `lower` limit."""
+    name_is_label: bool
+    """Whether `name` is known to mean nothing to the grader itself."""
+
+
+@cache
+def grader_options(grader_type: str | None) -> GraderOptions:
+    """With None, or a type that the schema lacks, only what holds for every grader."""
+    parts = ("grader", f"grader.{grader_type}")
+    roles = [(definition(part) or {}).get("x-roles", {}) for part in parts]
+
+    def having(role: str) -> list[str]:
+        return [key for declared in roles for key in declared.get(role, ())]
+
+    return GraderOptions(
+        defaults_of(parts[0]) | defaults_of(parts[1]),
+        having("templates"),
+        having("expected"),
+        {key: side for side in ("upper", "lower") for key in having(f"{side}Limits")},
+        "$ref" in (definition(parts[1]) or {}).get("properties", {}).get("name", {}),
+    )
+
+
 class SchemaCheck:
     """Collects the issues of one suite."""
 
@@ -59,12 +90,12 @@ class SchemaCheck:
 
     def valid_part(self, name: str, entry: Entry) -> tuple[Entry, set[str]]:
         """The entry without its wrong keys, and those keys, so that checking can go on."""
-        shape = _case_shape(entry.fields) if name == "case" else entry.fields
-        key = (name, repr(shape))
-        if (problems := self._seen.get(key)) is None:
+        # These two are never repeated, and may hold a great deal of text.
+        key = None if name in ("", "case") else (name, repr(entry.fields))
+        if key is None or (problems := self._seen.get(key)) is None:
             errors = _validator(name).iter_errors(entry.fields)
             problems = [problem for error in errors for problem in _explain(error)]
-            if not problems or shape is entry.fields:
+            if key:
                 self._seen[key] = problems
         if not problems:
             return entry, set()
@@ -73,17 +104,6 @@ class SchemaCheck:
         fields = entry.fields if isinstance(entry.fields, dict) else {}
         valid = {key: value for key, value in fields.items() if key not in wrong}
         return Entry(valid, entry.document, entry.path, entry.row), wrong
-
-
-def _case_shape(value: Any, key: str = "") -> Any:
-    """What the case definition can tell apart: thousands of cases share a few shapes."""
-    if isinstance(value, str):
-        return value[:1] and "text"
-    if key in ("graders", "extraGraders"):
-        return isinstance(value, list)
-    if key in ("", "vars") and isinstance(value, dict):
-        return {k: type(v) if key else _case_shape(v, k or " ") for k, v in value.items()}
-    return value
 
 
 @cache
@@ -132,9 +152,10 @@ def _explain(error: "ValidationError") -> Iterator[Problem]:
                     yield (*path, key), f'unknown key "{key}"; {suggest(key, schema["properties"])}'
         case "required":
             yield from ((path, f'"{key}" is required') for key in rule if key not in value)
-        case "anyOf" | "oneOf":
-            names = " or ".join(f'"{option["required"][0]}"' for option in rule)
-            yield path, f"needs {names}" + (", not both" if error.validator == "oneOf" else "")
+        case "anyOf":
+            yield path, "needs " + " or ".join(f'"{option["required"][0]}"' for option in rule)
+        case "not":
+            yield path, " and ".join(f'"{key}"' for key in rule["required"]) + " cannot both be set"
         case "type":
             wanted = [rule] if isinstance(rule, str) else rule
             found = "empty" if value is None else shown

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from promptopus.core.contracts import EvalSuite
 from promptopus.core.errors import ConfigError, Issue
+from promptopus.core.suites import EvalSuite
 from promptopus.core.text import suggest
 
 

@@ -1,27 +1,31 @@
 """A suite's providers and graders: checked, filled in and turned into specs."""
 
-from collections.abc import Mapping
+import sys
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from promptopus.core.spec import Spec
+from promptopus.core.errors import ConfigError
+from promptopus.core.spec import Spec, unknown_name
+from promptopus.core.suites import Plugins
 from promptopus.core.text import as_text
-from promptopus.plugins.registry import Plugins, unknown_name
 from promptopus.suite.document import Entry
-from promptopus.suite.options import option_problems
-from promptopus.suite.schema import SchemaCheck, definition, suite_schema
+from promptopus.suite.schema import SchemaCheck, definition, grader_options, suite_schema
 from promptopus.suite.templates import TemplateError, fill, fill_data
 
-_TEMPLATED = ("value", "rubric", "values", "criteria", "name", "arguments", "calls")
-_TEMPLATED_IN_PLUGINS = ("value", "rubric")
+CheckGrader = Callable[[Spec, Collection[str]], None]
+"""Given a built-in grader's spec and the suite's top keys, it raises ConfigError for a mistake."""
 
 
 class SpecReader:
-    def __init__(self, suite: Entry, check: SchemaCheck, plugins: Plugins | None) -> None:
+    def __init__(
+        self, suite: Entry, check: SchemaCheck, plugins: Plugins | None, check_grader: CheckGrader
+    ) -> None:
         """With `plugins` of None, unknown names are left for the registries to judge."""
         self._blocks = set(suite.fields)
         self._folder = suite.document.folder
         self._check = check
         self._plugins = plugins
+        self._check_grader = check_grader
         self._graders: dict[str, Spec] = {}
 
     def provider(self, entry: Entry) -> Spec | None:
@@ -53,59 +57,36 @@ class SpecReader:
         built_in = self._is_built_in("grader", "type", valid)
         if built_in:
             self._check.valid_part(f"grader.{valid.fields['type']}", entry)
-        templated = [
-            key
-            for key in (_TEMPLATED if built_in else _TEMPLATED_IN_PLUGINS)
-            if "{{" in repr(entry.fields.get(key))
-        ]
-        fields = entry.fields
-        if built_in:
-            self._check_blocks(entry)
+        options = grader_options(valid.fields["type"] if built_in else None)
+        templated = [key for key in options.templates if "{{" in repr(entry.fields.get(key))]
         if len(self._check.issues) > before or (templated and values is None):
             return None
-        if templated and values is not None:
-            fields = self._filled(entry, templated, values, built_in, owner)
+        fields = dict(entry.fields)
+        own = definition(f"grader.{fields['type']}") if built_in else None
+        for key in templated:
+            try:
+                schema = own["properties"][key] if own else {}
+                fields[key] = _filled(fields[key], values or {}, schema)
+            except TemplateError as error:
+                self._check.issues.append(entry.issue(f"{error}{owner}", key))
+        spec = Spec(fields, entry.place(), self._folder, entry.fields)
         if built_in and len(self._check.issues) == before:
-            self._check.issues += [
-                entry.issue(message + owner, key) for key, message in option_problems(fields)
-            ]
+            self._check_options(entry, spec, owner)
         if len(self._check.issues) > before:
             return None
-        spec = Spec(fields, entry.place(), self._folder)
         if not templated:
             self._graders[written] = spec
         return spec
 
-    def _filled(
-        self, entry: Entry, keys: list[str], values: Mapping[str, Any], built_in: bool, owner: str
-    ) -> dict[str, Any]:
-        fields = dict(entry.fields)
-        for key in keys:
-            try:
-                template = fields[key]
-                if isinstance(template, str):
-                    fields[key] = fill(template, values)
-                elif key in ("values", "criteria"):
-                    fields[key] = _flatten(fill_data(template, values))
-                else:
-                    fields[key] = fill_data(template, values)
-            except TemplateError as error:
-                self._check.issues.append(entry.issue(f"{error}{owner}", key))
-                continue
-            # An empty `contains` would pass every answer.
-            filled = fields[key]
-            is_empty = filled in ("", []) or (isinstance(filled, list) and "" in filled)
-            if built_in and is_empty and fields["type"] != "equals" and key != "rubric":
-                self._check.issues.append(entry.issue(f"is empty once filled in{owner}", key))
-        return fields
-
-    def _check_blocks(self, entry: Entry) -> None:
-        grader = entry.fields["type"]
-        needs = "embeddings" if entry.fields.get("method") == "embedding" else None
-        needs = "judge" if grader.startswith("judge-") else needs
-        if needs and needs not in self._blocks:
-            message = f'{grader} needs the suite to have a top-level "{needs}" block'
-            self._check.issues.append(entry.issue(message, "type"))
+    def _check_options(self, entry: Entry, spec: Spec, owner: str) -> None:
+        try:
+            self._check_grader(spec, self._blocks)
+        except ConfigError as error:
+            for issue in (issue for issue in error.issues if not issue.missing_key):
+                # A fault of the type itself is the same for every case that has the grader.
+                key = issue.option or "type"
+                message = issue.message + ("" if key == "type" else owner)
+                self._check.issues.append(entry.issue(message, key))
 
     def _is_built_in(self, noun: str, selector: str, entry: Entry) -> bool:
         name = entry.fields[selector]
@@ -122,6 +103,17 @@ class SpecReader:
         return False
 
 
-def _flatten(items: list[Any]) -> list[str]:
-    """`values: ["{{keywords}}"]` with a list variable stands for the list's items."""
-    return [as_text(one) for item in items for one in (item if isinstance(item, list) else [item])]
+def _filled(template: Any, values: Mapping[str, Any], schema: Mapping[str, Any]) -> Any:
+    """An option that its schema requires to be text, or not to be empty, stays so."""
+    if isinstance(template, str):
+        filled: Any = sys.intern(fill(template, values))  # Many cases may give the same text.
+    else:
+        filled = fill_data(template, values)
+    if schema.get("items", {}).get("type") == "string":
+        # `values: ["{{keywords}}"]` with a list variable stands for the list's items.
+        lists = (item if isinstance(item, list) else [item] for item in filled)
+        filled = [as_text(one) for items in lists for one in items]
+    is_empty = not filled or (isinstance(filled, list) and "" in filled)
+    if is_empty and ("minLength" in schema or "minItems" in schema):
+        raise TemplateError("is empty once filled in")  # An empty `contains` passes every answer.
+    return filled

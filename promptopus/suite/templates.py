@@ -1,9 +1,12 @@
 """`{{name}}`, filled in one pass: values are data and are never expanded."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
+from promptopus.core.pieces import Pieces, Text, joined, pieces_of
 from promptopus.core.text import as_text, nearest
 
 MAX_FILLED_CHARACTERS = 32 * 1024 * 1024
@@ -38,29 +41,43 @@ def with_values(variables: Mapping[str, Any], /, **more: Any) -> Mapping[str, An
 
 
 def fill(template: str, values: Mapping[str, Any], encode: Callable[[str], str] = str) -> str:
-    if "{{" not in template:
-        return template
+    return str(fill_in_pieces(template, values, encode))
+
+
+def fill_in_pieces(
+    template: str, values: Mapping[str, Any], encode: Callable[[str], str] = str
+) -> Text:
+    """A long result holds the template's and the values' own strings, and no copy of them."""
+    literals_and_names = _split(template)
+    pieces = literals_and_names[:1]
     unknown: dict[str, None] = {}
     size = 0
-
-    def replace(match: re.Match[str]) -> str:
-        nonlocal size
+    for name, literal in zip(literals_and_names[1::2], literals_and_names[2::2], strict=True):
         try:
-            text = encode(as_text(_look_up(match[1], values))) if match[1] else "{{"
+            value = _as_text(_look_up(name, values)) if name else None
         except LookupError:
-            unknown[match[1]] = None
-            return ""
-        size += len(text)
-        if size > MAX_FILLED_CHARACTERS:
+            unknown[name] = None
+            continue
+        inserted = ["{{"] if value is None else list(map(encode, pieces_of(value)))
+        if (size := size + sum(map(len, inserted))) > MAX_FILLED_CHARACTERS:
             raise TemplateError(
                 f"filled in, it passes the limit of {MAX_FILLED_CHARACTERS >> 20} MiB"
             )
-        return text
-
-    filled = _PLACEHOLDER.sub(replace, template)
+        pieces += [*inserted, literal]
     if unknown:
         raise TemplateError(_unknown_names(list(unknown), values))
-    return filled
+    return joined(pieces)
+
+
+@lru_cache(maxsize=256)
+def _split(template: str) -> list[str]:
+    """Literal text and names, in turn. Every case that uses the template shares these strings."""
+    return _PLACEHOLDER.split(template)
+
+
+def _as_text(value: Any) -> Text:
+    # Interned, since a list that many cases share is written out anew for each.
+    return value if isinstance(value, str | Pieces) else sys.intern(as_text(value))
 
 
 def fill_data(template: Any, values: Mapping[str, Any]) -> Any:
@@ -77,7 +94,7 @@ def fill_data(template: Any, values: Mapping[str, Any]) -> Any:
 
 
 def names_in(template: Any) -> Iterator[str]:
-    return filter(None, _PLACEHOLDER.findall(as_text(template)))
+    return filter(None, _split(as_text(template))[1::2])
 
 
 def _look_up(name: str, values: Mapping[str, Any]) -> Any:

@@ -11,19 +11,20 @@ import threading
 import time
 from typing import IO
 
-from promptopus.core.contracts import GenerateOptions, GenerateResult
+from promptopus.core.contracts import GenerateResult
 from promptopus.core.errors import ConfigError, ProviderError
+from promptopus.core.messages import Request
 from promptopus.core.secrets import redact
 from promptopus.core.text import as_text
 from promptopus.providers.apps.templates import read_reply, template_values
-from promptopus.providers.base import BuiltInProvider, timeout_seconds
+from promptopus.providers.base import BaseProvider, timeout_seconds
 from promptopus.providers.http.failures import MAX_REPLY_BYTES, excerpt, timed_out, too_large
 from promptopus.suite.templates import fill, fill_data
 
 _running: set["subprocess.Popen[bytes]"] = set()
 
 
-class CommandProvider(BuiltInProvider):
+class CommandProvider(BaseProvider):
     kind = "command"
     is_application = True
 
@@ -36,11 +37,11 @@ class CommandProvider(BuiltInProvider):
             raise ConfigError(f'the program "{program}" was not found, or is not executable')
         self._program = os.path.abspath(found)
 
-    def check(self, prompt: str, opts: GenerateOptions) -> None:
-        self._invocation(prompt, opts)
+    def check(self, request: Request) -> None:
+        self._invocation(request)
 
-    def generate(self, prompt: str, opts: GenerateOptions) -> GenerateResult:
-        arguments, given = self._invocation(prompt, opts)
+    def send(self, request: Request) -> GenerateResult:
+        arguments, given = self._invocation(request)
         # Files, not pipes: nothing can block on a full buffer, or fill our memory.
         with (
             tempfile.TemporaryFile() as stdin,
@@ -63,8 +64,8 @@ class CommandProvider(BuiltInProvider):
                 raise ProviderError(f"exit code {process.returncode}: {said}", kind="command")
             return read_reply(self.spec, _text(stdout).removesuffix("\n").removesuffix("\r"))
 
-    def _invocation(self, prompt: str, opts: GenerateOptions) -> tuple[list[str], str]:
-        values = template_values(prompt, opts)
+    def _invocation(self, request: Request) -> tuple[list[str], str]:
+        values = template_values(request)
         stdin = as_text(fill_data(self.spec.get("stdin", "{{prompt}}"), values))
         return [fill(argument, values) for argument in self.spec["command"][1:]], stdin
 

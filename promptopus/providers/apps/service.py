@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from promptopus.core.contracts import GenerateOptions, GenerateResult
+from promptopus.core.contracts import GenerateResult
+from promptopus.core.messages import Request
 from promptopus.providers.apps.templates import read_reply, template_values
 from promptopus.providers.http.failures import failure
 from promptopus.providers.http.remote import RemoteProvider
@@ -28,14 +29,14 @@ class HttpProvider(RemoteProvider):
         self._url = url
         return url
 
-    def check(self, prompt: str, opts: GenerateOptions) -> None:
-        self._request(prompt, opts)
+    def check(self, request: Request) -> None:
+        self._request(request)
 
-    def identity(self, prompt: str, opts: GenerateOptions) -> Any:
-        return [super().identity(prompt, opts), self._url, self.own_headers]
+    def identity(self, request: Request) -> Any:
+        return [super().identity(request), self._url, self.own_headers]
 
-    def generate(self, prompt: str, opts: GenerateOptions) -> GenerateResult:
-        reply, latency_ms = self.exchange(*self._request(prompt, opts))
+    def send(self, request: Request) -> GenerateResult:
+        reply = self.exchange(*self._request(request))
         data = reply.json()
         has_error = isinstance(data, dict) and bool(data.get("error") or data.get("errors"))
         if has_error and "answerPath" not in self.spec and not _holds_answer(data):
@@ -43,11 +44,10 @@ class HttpProvider(RemoteProvider):
         answer = read_reply(self.spec, data if isinstance(data, str) else reply.text())
         if has_error and not (answer.text or answer.tool_calls):
             raise failure(reply)
-        answer.latency_ms = latency_ms
         return answer
 
-    def _request(self, prompt: str, opts: GenerateOptions) -> tuple[str, str, Any]:
-        values = template_values(prompt, opts)
+    def _request(self, request: Request) -> tuple[str, str, Any]:
+        values = template_values(request)
         method = self.spec.get("method", "POST")
         body = self.spec.get("body", None if method == "GET" else {"prompt": "{{prompt}}"})
         return method, fill(self._url, values, partial(quote, safe="")), fill_data(body, values)

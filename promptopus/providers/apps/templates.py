@@ -3,23 +3,24 @@
 from collections.abc import Mapping
 from typing import Any
 
-from promptopus.core.contracts import GenerateOptions, GenerateResult
+from promptopus.core.contracts import GenerateResult
 from promptopus.core.errors import ProviderError
+from promptopus.core.messages import Request
 from promptopus.core.spec import Spec
 from promptopus.core.text import parse_json
-from promptopus.providers.answers import text_of
 from promptopus.providers.http.failures import excerpt
+from promptopus.providers.results import text_of
 from promptopus.suite.templates import with_values
 
 _PATHS = ("answerPath", "contextPath", "toolCallsPath")
 
 
-def template_values(prompt: str, opts: GenerateOptions) -> Mapping[str, Any]:
+def template_values(request: Request) -> Mapping[str, Any]:
     return with_values(
-        opts.vars,
-        prompt=prompt,
-        systemPrompt=opts.system_prompt or "",
-        messages=opts.messages(prompt),
+        request.vars,
+        prompt=str(request.prompt),
+        systemPrompt=request.system_text or "",
+        messages=[message.as_turn() for message in request.messages],
     )
 
 

@@ -4,14 +4,13 @@ import json
 import os
 import re
 import threading
-import time
 from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import urlsplit
 
 from promptopus.core.errors import ConfigError, Mistakes
 from promptopus.core.secrets import SECRET_NAME, remember, require_env, require_key
 from promptopus.core.spec import Spec
-from promptopus.providers.base import BuiltInProvider, timeout_seconds
+from promptopus.providers.base import BaseProvider, timeout_seconds
 from promptopus.providers.http.failures import Reply, failure
 from promptopus.version import __version__
 
@@ -25,7 +24,7 @@ _HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+:[\t\x20-\x7e]*", re.ASCII)
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
-class RemoteProvider(BuiltInProvider):
+class RemoteProvider(BaseProvider):
     key_variables: ClassVar[tuple[str, ...]] = ()
     url_variable: ClassVar[str] = ""
     default_url: ClassVar[str] = ""
@@ -75,16 +74,15 @@ class RemoteProvider(BuiltInProvider):
     def attempt_headers(self, url: str, body: Any, payload: bytes | None) -> dict[str, str]:
         return self.headers
 
-    def exchange(self, method: str, url: str, body: Any) -> tuple[Reply, float]:
-        """A successful reply, and its latency in milliseconds."""
+    def exchange(self, method: str, url: str, body: Any) -> Reply:
+        """A successful reply."""
         transport = self._transport or self._connect()
         payload = None if body is None else _encode(body).encode()
         headers = self.attempt_headers(url, body, payload)
-        started = time.perf_counter()
         reply = transport.send(method, url, headers, payload)
         if reply.status >= 300:
             raise failure(reply)
-        return reply, (time.perf_counter() - started) * 1000
+        return reply
 
     def warm_up(self) -> None:
         if self._transport is None:

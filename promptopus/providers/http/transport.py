@@ -42,7 +42,7 @@ class Transport:
     def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None) -> Reply:
         request = requests.PreparedRequest()
         request.method, request.url, request.body = method, url, body
-        request.headers = {**headers, "Content-Length": str(len(body or b""))}  # type: ignore[assignment]
+        request.prepare_headers({**headers, "Content-Length": str(len(body or b""))})
         started = time.monotonic()
         try:
             timeout: Any = self._timeout
@@ -83,14 +83,13 @@ class _Adapter(HTTPAdapter):
         super().__init__(pool_connections=1, pool_maxsize=_POOL_SIZE)
         self._uses_tls = uses_tls
         self._pool: Any = None
-        self._paths: dict[str | None, str] = {}
 
     def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
         if self._pool is None:
             with _lock:
                 pool: Any = super().get_connection_with_tls_context(*args, **kwargs)
                 if self._pool is None:
-                    pool.ConnectionCls = type("Connection", (_Connection, pool.ConnectionCls), {})
+                    pool.ConnectionCls = _with_deadline(pool.ConnectionCls)
                     self._pool = pool
         return self._pool
 
@@ -103,18 +102,6 @@ class _Adapter(HTTPAdapter):
 
     def cert_verify(self, *args: Any, **kwargs: Any) -> None:
         """The shared context verifies. The inherited method would load the bundle again."""
-
-    def request_url(self, request: requests.PreparedRequest, proxies: Any) -> str:
-        if (path := self._paths.get(request.url)) is None:
-            path = super().request_url(request, proxies)
-            self._paths = {request.url: path}
-        return path
-
-    def build_response(self, req: requests.PreparedRequest, resp: Any) -> Any:
-        """Only the raw response is used, so no cookies are parsed and no headers copied."""
-        response = requests.Response.__new__(requests.Response)
-        response.raw = resp
-        return response
 
 
 @cache
@@ -159,15 +146,5 @@ class _DeadlineReader(io.RawIOBase):
         super().close()
 
 
-class _Connection(urllib3.connection.HTTPConnection):
-    response_class = _DeadlineResponse
-
-    def request(self, *args: Any, **kwargs: Any) -> None:
-        """Headers and body leave in one write, where urllib3 would make two."""
-        parts: list[bytes] = []
-        vars(self)["send"] = parts.append
-        try:
-            super().request(*args, **kwargs)
-        finally:
-            del vars(self)["send"]
-        self.send(b"".join(parts))
+def _with_deadline(connection: type) -> type:
+    return type("Connection", (connection,), {"response_class": _DeadlineResponse})

@@ -3,7 +3,8 @@
 import os
 from typing import Any
 
-from promptopus.core.contracts import GenerateOptions, GenerateResult, ToolCall
+from promptopus.core.contracts import GenerateResult, ToolCall
+from promptopus.core.messages import Message, Request
 from promptopus.core.text import as_text
 from promptopus.providers.vendors.base import (
     Body,
@@ -38,31 +39,23 @@ class AnthropicProvider(VendorProvider):
         samples = not body.keys().isdisjoint(("temperature", "top_p", "top_k"))
         return {"Anthropic-Version": _VERSION_WITH_SAMPLING if samples else _VERSION} | self.headers
 
-    def write(self, prompt: str, opts: GenerateOptions) -> Body:
-        messages: list[Any] = opts.messages(prompt)
-        for step in opts.steps:
-            results = [
-                {"type": "tool_result", "tool_use_id": call.id, "content": as_text(result)}
-                for call, result in zip(step.answer.tool_calls, step.results, strict=True)
-            ]
-            messages.append({"role": "assistant", "content": step.answer.turn})
-            messages.append({"role": "user", "content": results})
+    def write(self, request: Request) -> Body:
         body = present(
             model=self.model,
-            max_tokens=opts.max_tokens or DEFAULT_MAX_TOKENS,
-            system=opts.system_prompt,
-            messages=messages,
-            temperature=opts.temperature,
+            max_tokens=request.max_tokens or DEFAULT_MAX_TOKENS,
+            system=request.system_text,
+            messages=[_message(message) for message in request.messages],
+            temperature=request.temperature,
             tools=[
                 present(
                     name=t["name"], description=t.get("description"), input_schema=parameters_of(t)
                 )
-                for t in opts.tools
+                for t in request.tools
             ],
         )
-        if opts.response_schema is not None:
+        if request.response_schema is not None:
             body["output_config"] = {
-                "format": {"type": "json_schema", "schema": opts.response_schema}
+                "format": {"type": "json_schema", "schema": request.response_schema}
             }
         return body
 
@@ -90,3 +83,13 @@ class AnthropicProvider(VendorProvider):
             service_tier=usage.get("speed"),
             turn=blocks,
         )
+
+
+def _message(message: Message) -> Body:
+    results = [
+        {"type": "tool_result", "tool_use_id": call.id, "content": as_text(value)}
+        for call, value in message.tool_results
+    ]
+    if results:
+        return {"role": "user", "content": results}
+    return {"role": message.role, "content": message.native or str(message.text)}

@@ -4,9 +4,9 @@ from abc import abstractmethod
 from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
-from promptopus.core.contracts import Finish, GenerateOptions, GenerateResult
+from promptopus.core.contracts import Finish, GenerateResult
 from promptopus.core.errors import ProviderError
-from promptopus.core.text import parse_json
+from promptopus.core.messages import Request
 from promptopus.providers.http.failures import allowance, bad_reply, failure
 from promptopus.providers.http.remote import RemoteProvider
 from promptopus.providers.prices import Tariff
@@ -23,7 +23,7 @@ class VendorProvider(RemoteProvider):
     def path(self) -> str: ...
 
     @abstractmethod
-    def write(self, prompt: str, opts: GenerateOptions) -> Body: ...
+    def write(self, request: Request) -> Body: ...
 
     @abstractmethod
     def read(self, body: Any) -> GenerateResult:
@@ -37,18 +37,18 @@ class VendorProvider(RemoteProvider):
         self.tariff = Tariff(self.spec.get("baseModel", self.model), self.vendor, self.base_url)
         self._params = self.spec.get("params", {})
 
-    def body(self, prompt: str, opts: GenerateOptions) -> Body:
-        return _merged(self.write(prompt, opts), self._params)
+    def body(self, request: Request) -> Body:
+        return _merged(self.write(request), self._params)
 
     def route(self) -> Any:
         # At a gateway, the key may choose the tenant. Its variable's name is safe to keep.
         return [self.url, self.own_headers, self.spec.get("apiKeyEnv")]
 
-    def identity(self, prompt: str, opts: GenerateOptions) -> Any:
-        return [self.route(), self.body(prompt, opts)]
+    def identity(self, request: Request) -> Any:
+        return [self.route(), self.body(request)]
 
-    def generate(self, prompt: str, opts: GenerateOptions) -> GenerateResult:
-        reply, latency_ms = self.exchange("POST", self.url, self.body(prompt, opts))
+    def send(self, request: Request) -> GenerateResult:
+        reply = self.exchange("POST", self.url, self.body(request))
         data = reply.json()
         if not isinstance(data, dict):
             raise bad_reply("the reply is not a JSON object", reply.text())
@@ -60,7 +60,7 @@ class VendorProvider(RemoteProvider):
                 raise TypeError
         except (LookupError, TypeError, AttributeError, ValueError):
             raise bad_reply("the reply has an unexpected shape", reply.text()) from None
-        result.latency_ms, result.allowance = latency_ms, allowance(reply.headers)
+        result.allowance = allowance(reply.headers)
         if not result.tool_calls:
             result.turn = None
         return result
@@ -104,14 +104,6 @@ def finish_of(
     if reason in failed:
         raise ProviderError(f"the model stopped with {reason}", retryable=True, kind="unfinished")
     return "truncated" if reason in truncated else "refused" if reason in refused else "stop"
-
-
-def arguments_of(text: Any) -> Any:
-    """Arguments that are not JSON are kept as text: the model's mistake, for a grader to fail."""
-    try:
-        return parse_json(text or "{}") if isinstance(text, str) else text
-    except ValueError:
-        return text
 
 
 def parameters_of(tool: Mapping[str, Any]) -> Any:

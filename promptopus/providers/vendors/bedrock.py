@@ -4,8 +4,9 @@ import os
 from typing import Any
 from urllib.parse import quote
 
-from promptopus.core.contracts import GenerateOptions, GenerateResult, ToolCall
+from promptopus.core.contracts import GenerateResult, ToolCall
 from promptopus.core.errors import ConfigError, Issue
+from promptopus.core.messages import Message, Request
 from promptopus.core.secrets import remember, require_env, require_key
 from promptopus.core.text import as_text, to_json
 from promptopus.providers.vendors.base import (
@@ -66,33 +67,24 @@ class BedrockProvider(VendorProvider):
         SigV4Auth(credentials, "bedrock", self._region).add_auth(request)
         return dict(request.headers)
 
-    def write(self, prompt: str, opts: GenerateOptions) -> Body:
-        messages: list[Any] = [
-            {"role": m["role"], "content": [{"text": m["content"]}]} for m in opts.messages(prompt)
-        ]
-        for step in opts.steps:
-            results = [
-                {"toolResult": {"toolUseId": call.id, "content": [{"text": as_text(result)}]}}
-                for call, result in zip(step.answer.tool_calls, step.results, strict=True)
-            ]
-            messages += [step.answer.turn, {"role": "user", "content": results}]
+    def write(self, request: Request) -> Body:
         tools = [
             present(
                 name=t["name"],
                 description=t.get("description"),
                 inputSchema={"json": parameters_of(t)},
             )
-            for t in opts.tools
+            for t in request.tools
         ]
         body = present(
-            messages=messages,
-            system=[{"text": opts.system_prompt}] if opts.system_prompt else None,
-            inferenceConfig=present(maxTokens=opts.max_tokens, temperature=opts.temperature),
+            messages=[message.native or _message(message) for message in request.messages],
+            system=[{"text": request.system_text}] if request.system_text else None,
+            inferenceConfig=present(maxTokens=request.max_tokens, temperature=request.temperature),
             toolConfig=present(tools=[{"toolSpec": tool} for tool in tools]),
         )
-        if opts.response_schema is not None:
+        if request.response_schema is not None:
             structure = {
-                "jsonSchema": {"name": "response", "schema": to_json(opts.response_schema)}
+                "jsonSchema": {"name": "response", "schema": to_json(request.response_schema)}
             }
             body["outputConfig"] = {"textFormat": {"type": "json_schema", "structure": structure}}
         return body
@@ -120,6 +112,15 @@ class BedrockProvider(VendorProvider):
             tokens_cache_written=count(usage, "cacheWriteInputTokens") or 0,
             turn=message,
         )
+
+
+def _message(message: Message) -> Body:
+    results = [
+        {"toolResult": {"toolUseId": call.id, "content": [{"text": as_text(value)}]}}
+        for call, value in message.tool_results
+    ]
+    role = "assistant" if message.role == "assistant" else "user"
+    return {"role": role, "content": results or [{"text": str(message.text)}]}
 
 
 def _find_credentials() -> Any:

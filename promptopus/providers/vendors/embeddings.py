@@ -3,7 +3,8 @@
 import math
 from typing import Any
 
-from promptopus.core.contracts import GenerateOptions, GenerateResult
+from promptopus.core.contracts import GenerateResult
+from promptopus.core.messages import Request
 from promptopus.core.spec import Spec
 from promptopus.core.text import to_json
 from promptopus.plugins.registry import call_factory
@@ -16,8 +17,8 @@ class _Embeddings(VendorProvider):
     def path(self) -> str:
         return self.address_of("/embeddings") if isinstance(self, AzureProvider) else "/embeddings"
 
-    def write(self, prompt: str, opts: GenerateOptions) -> Body:
-        return {"model": self.model, "input": prompt}
+    def write(self, request: Request) -> Body:
+        return {"model": self.model, "input": str(request.prompt)}
 
     def read(self, body: Any) -> GenerateResult:
         vector = [float(value) for value in body["data"][0]["embedding"]]

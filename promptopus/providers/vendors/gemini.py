@@ -3,7 +3,8 @@
 from typing import Any
 from urllib.parse import quote
 
-from promptopus.core.contracts import GenerateOptions, GenerateResult, ToolCall
+from promptopus.core.contracts import GenerateResult, ToolCall
+from promptopus.core.messages import Message, Request
 from promptopus.providers.vendors.base import (
     Body,
     VendorProvider,
@@ -36,42 +37,26 @@ class GeminiProvider(VendorProvider):
     def key_headers(self) -> dict[str, str]:
         return {"x-goog-api-key": self.read_key()}
 
-    def write(self, prompt: str, opts: GenerateOptions) -> Body:
-        contents: list[Any] = [
-            {"role": "user" if m["role"] == "user" else "model", "parts": [{"text": m["content"]}]}
-            for m in opts.messages(prompt)
-        ]
-        for step in opts.steps:
-            results = [
-                {
-                    "functionResponse": {
-                        **present(id=call.id),
-                        "name": call.name,
-                        "response": _object(result),
-                    }
-                }
-                for call, result in zip(step.answer.tool_calls, step.results, strict=True)
-            ]
-            contents += [step.answer.turn, {"role": "user", "parts": results}]
+    def write(self, request: Request) -> Body:
         declarations = [
             present(
                 name=t["name"],
                 description=t.get("description"),
                 parametersJsonSchema=parameters_of(t),
             )
-            for t in opts.tools
+            for t in request.tools
         ]
         return present(
-            contents=contents,
-            systemInstruction={"parts": [{"text": opts.system_prompt}]}
-            if opts.system_prompt
+            contents=[message.native or _content(message) for message in request.messages],
+            systemInstruction={"parts": [{"text": request.system_text}]}
+            if request.system_text
             else None,
             tools=[{"functionDeclarations": declarations}] if declarations else None,
             generationConfig=present(
-                temperature=opts.temperature,
-                maxOutputTokens=opts.max_tokens,
-                responseMimeType=None if opts.response_schema is None else "application/json",
-                responseJsonSchema=opts.response_schema,
+                temperature=request.temperature,
+                maxOutputTokens=request.max_tokens,
+                responseMimeType=None if request.response_schema is None else "application/json",
+                responseJsonSchema=request.response_schema,
             ),
         )
 
@@ -100,6 +85,15 @@ class GeminiProvider(VendorProvider):
             service_tier=usage.get("serviceTier"),
             turn=candidate.get("content"),
         )
+
+
+def _content(message: Message) -> Body:
+    results: list[Body] = [
+        {"functionResponse": {**present(id=call.id), "name": call.name, "response": _object(value)}}
+        for call, value in message.tool_results
+    ]
+    role = "model" if message.role == "assistant" else "user"
+    return {"role": role, "parts": results or [{"text": str(message.text)}]}
 
 
 def _object(result: Any) -> Any:

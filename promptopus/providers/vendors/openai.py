@@ -3,14 +3,15 @@
 import re
 from typing import Any, ClassVar
 
-from promptopus.core.contracts import GenerateOptions, GenerateResult, ToolCall
+from promptopus.core.contracts import GenerateResult, ToolCall
+from promptopus.core.messages import Message, Request
 from promptopus.core.text import as_text, canonical
 from promptopus.providers.http.failures import Reply, failure
+from promptopus.providers.results import arguments_of
 from promptopus.providers.vendors import openai_responses
 from promptopus.providers.vendors.base import (
     Body,
     VendorProvider,
-    arguments_of,
     count,
     finish_of,
     parameters_of,
@@ -35,31 +36,25 @@ class OpenAIProvider(VendorProvider):
     def path(self) -> str:
         return "/responses" if self.uses_responses else "/chat/completions"
 
-    def write(self, prompt: str, opts: GenerateOptions) -> Body:
+    def write(self, request: Request) -> Body:
         if self.uses_responses:
-            return openai_responses.write(self.model, prompt, opts)
-        messages: list[Any] = opts.messages(prompt)
-        if opts.system_prompt:
-            messages.insert(0, {"role": "system", "content": opts.system_prompt})
-        for step in opts.steps:
-            messages.append(step.answer.turn)
-            messages += [
-                {"role": "tool", "tool_call_id": call.id, "content": as_text(result)}
-                for call, result in zip(step.answer.tool_calls, step.results, strict=True)
-            ]
+            return openai_responses.write(self.model, request)
+        messages = [item for message in request.messages for item in _messages(message)]
+        if request.system_prompt:
+            messages.insert(0, {"role": "system", "content": request.system_text})
         body = present(
             model=self.model,
             messages=messages,
-            temperature=opts.temperature,
+            temperature=request.temperature,
             tools=[
                 {"type": "function", "function": {**tool, "parameters": parameters_of(tool)}}
-                for tool in opts.tools
+                for tool in request.tools
             ],
         )
-        if opts.max_tokens and not {"max_tokens", "max_completion_tokens"} & {*self._params}:
-            body[self.cap_field] = opts.max_tokens
-        if opts.response_schema is not None:
-            schema = {"name": "response", "schema": opts.response_schema}
+        if request.max_tokens and not {"max_tokens", "max_completion_tokens"} & {*self._params}:
+            body[self.cap_field] = request.max_tokens
+        if request.response_schema is not None:
+            schema = {"name": "response", "schema": request.response_schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         return body
 
@@ -107,6 +102,14 @@ class OpenAIProvider(VendorProvider):
             service_tier=body.get("service_tier"),
             turn=message,
         )
+
+
+def _messages(message: Message) -> list[Body]:
+    results = [
+        {"role": "tool", "tool_call_id": call.id, "content": as_text(value)}
+        for call, value in message.tool_results
+    ]
+    return results or [message.native or message.as_turn()]
 
 
 class CompatibleProvider(OpenAIProvider):

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from promptopus.core.contracts import GenerateOptions, GenerateResult, ToolCall
+from promptopus.core.contracts import GenerateResult, ToolCall
+from promptopus.core.messages import Message, Request
 from promptopus.core.text import as_text
+from promptopus.providers.results import arguments_of
 from promptopus.providers.vendors.base import (
     Body,
-    arguments_of,
     count,
     finish_of,
     list_at,
@@ -15,33 +16,34 @@ from promptopus.providers.vendors.base import (
 )
 
 
-def write(model: str, prompt: str, opts: GenerateOptions) -> Body:
-    items: list[Any] = opts.messages(prompt)
-    for step in opts.steps:
-        items += step.answer.turn
-        items += [
-            {"type": "function_call_output", "call_id": call.id, "output": as_text(result)}
-            for call, result in zip(step.answer.tool_calls, step.results, strict=True)
-        ]
+def write(model: str, request: Request) -> Body:
     body = present(
         model=model,
-        input=items,
-        instructions=opts.system_prompt,
-        temperature=opts.temperature,
-        max_output_tokens=opts.max_tokens,
+        input=[item for message in request.messages for item in _items(message)],
+        instructions=request.system_text,
+        temperature=request.temperature,
+        max_output_tokens=request.max_tokens,
         # Strict is this API's default for tools, and refuses most schemas as people write them.
         tools=[
             {"type": "function", **tool, "parameters": parameters_of(tool), "strict": False}
-            for tool in opts.tools
+            for tool in request.tools
         ],
         # With nothing stored, reasoning can only be sent back in its encrypted form.
-        include=["reasoning.encrypted_content"] if opts.tools else None,
+        include=["reasoning.encrypted_content"] if request.tools else None,
         store=False,
     )
-    if opts.response_schema is not None:
-        schema = {"type": "json_schema", "name": "response", "schema": opts.response_schema}
+    if request.response_schema is not None:
+        schema = {"type": "json_schema", "name": "response", "schema": request.response_schema}
         body["text"] = {"format": schema | {"strict": False}}
     return body
+
+
+def _items(message: Message) -> list[Body]:
+    results = [
+        {"type": "function_call_output", "call_id": call.id, "output": as_text(value)}
+        for call, value in message.tool_results
+    ]
+    return results or message.native or [message.as_turn()]
 
 
 def read(body: Any) -> GenerateResult:

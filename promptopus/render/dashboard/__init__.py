@@ -13,6 +13,7 @@ from promptopus.core.text import well_formed
 from promptopus.render.dashboard.definitions import definitions
 from promptopus.render.dashboard.history import Run
 from promptopus.report.types import Report
+from promptopus.report.verdict import conclude
 
 _SOURCES = files(__name__)
 
@@ -22,7 +23,7 @@ def render(report: Report, runs: Sequence[Run] = ()) -> str:
     style = _joined("styles", ".css")
     # The scripts share one scope, and only declare things, so their order does not matter.
     script = f'"use strict";\n{_joined("scripts", ".js")}\nstart();\n'
-    shown = {key: value for key, value in report.items() if key != "spares"}
+    shown = {key: value for key, value in conclude({**report}).items() if key != "spares"}
     return Template((_SOURCES / "page.html").read_text("utf-8")).substitute(
         policy=_policy(style, script),
         style=style,

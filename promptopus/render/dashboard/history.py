@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 from typing import TypedDict
 
 from promptopus.core.text import digest
-from promptopus.render.verdict import headline
 from promptopus.report.types import Meta, ProviderSummary, Report
+from promptopus.report.verdict import verdict_of
 
 
 class Run(TypedDict):
@@ -25,7 +25,7 @@ def run_of(report: Report, file: str) -> Run:
         "file": file,
         "suiteName": report["suiteName"],
         "time": time.replace(tzinfo=time.tzinfo or UTC).timestamp(),
-        "headline": headline(report),
+        "headline": verdict_of(report)["headline"],
         "fingerprint": _fingerprint(report),
         "meta": report["meta"],
         "providers": report["providers"],

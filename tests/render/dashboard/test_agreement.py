@@ -2,14 +2,10 @@
 
 import itertools
 import random
-from typing import get_args
 
 import pytest
 
-from promptopus.render import metrics, verdict
-from promptopus.report.outcome import outcome
-from promptopus.report.types import VerdictName
-from tests.support import shop
+from promptopus.render import metrics, wording
 from tests.support.suites import run
 
 pytestmark = pytest.mark.browser
@@ -60,46 +56,9 @@ def test_rows_marks_and_intervals_are_alike(in_page):
     ]
 
 
-def test_outcomes_are_alike(in_page):
-    results = shop.regressed_report()["results"] + shop.stopped_report()["results"]
-    results.append(results[0] | {"graderResults": []})
-    expected = list(map(outcome, results))
-    assert set(expected) == {"pass", "fail", "error", "not-run"}
-    assert in_page("outcomeOf", results) == expected
-
-
-def test_verdicts_are_alike(in_page):
-    gates = [
-        {
-            "verdict": name,
-            "outcome": result,
-            "reasons": [f"{name}, {result}"],
-            "rules": [{"rule": rule}],
-            "columns": [{"providerName": "bot", "gated": gated}],
-            "cases": [{"providerName": "bot", "status": "unconfirmed"}] * unconfirmed,
-        }
-        for name, result, rule, gated, unconfirmed in itertools.product(
-            get_args(VerdictName),
-            ["passed", "failed", "could-not-evaluate"],
-            ["maxErrorRate", "minPassRate"],
-            [True, False],
-            range(3),
-        )
-    ]
-    runs = [
-        {"meta": meta, "results": [{"status": status} for status in statuses]}
-        for meta in ({}, {"partial": "interrupted"})
-        for statuses in ([], ["error"], ["error", "ok"])
-    ]
-    reports = runs + [one | {"gate": gate} for one in runs for gate in gates]
-    assert in_page("(report) => [headline(report), verdictReasons(report)]", reports) == [
-        [verdict.headline(report), verdict.reasons(report)] for report in reports
-    ]
-
-
 def test_spend_is_alike(in_page):
     keys, usd = ("calls", "cachedCalls", "spentUsd", "savedUsd"), [None, 0, 0.0123]
     spends = itertools.product([1, 1200], [0, 3400], usd, usd)
     reports = [{"meta": {"spend": dict(zip(keys, spend, strict=True))}} for spend in spends]
     reports.append({"meta": {}})
-    assert in_page("spendLine", reports) == list(map(verdict.spend_line, reports))
+    assert in_page("spendLine", reports) == list(map(wording.spend_line, reports))

@@ -41,7 +41,7 @@ function changeEvidence({ change }) {
 function sampleBody(cell, sample) {
   const { output, error } = sample;
   if (sample.status === "error") {
-    const state = outcomeOf(sample);
+    const state = cell.outcomes[cell.samples.indexOf(sample)];
     const title = state === "error" ? `No answer: ${error.kind}` : "Never asked";
     return [
       h(`div.problem.${state}`, h("strong", icon(state), title), h("p", error.message)),
@@ -84,7 +84,7 @@ function checkItem(check) {
   return h(
     `li.${state}`,
     h("span", { role: "img", "aria-label": STATES[state].label }, icon(state)),
-    h("code", { title: `${check.graderId} (${check.family})` }, check.graderId),
+    h("code", { title: `${check.graderId} (${check.family})` }, checkLabel(check)),
     h("span.score", score),
     check.detail && h("p", { dir: "auto" }, check.detail),
   );

@@ -1,6 +1,7 @@
 // The run's title and its verdict.
 
 const REASONS_IN_BRIEF = 3;
+const TONES = { pass: "pass", fail: "fail", error: "error", warning: "flaky", neutral: "not-run" };
 
 function runTitle({ report }) {
   const { meta } = report;
@@ -20,19 +21,21 @@ function describeRun({ generatedAt, commit }) {
   return dotted(formatTime(generatedAt), commit && `commit ${commit.slice(0, 7)}`);
 }
 
-/** Green is kept for a gate that checked something and found nothing. */
-function verdictTone(report) {
-  const { gate } = report;
-  if (whyNotEvaluated(report) || gate?.outcome === "could-not-evaluate") return "error";
-  if (gate?.outcome === "failed") return "fail";
-  if (!gate || headline(report) === DEFINITIONS.verdicts["no-baseline"]) return "not-run";
-  return unconfirmedCount(gate) ? "flaky" : "pass";
+function spendLine({ meta: { spend } }) {
+  if (!spend) return null;
+  let line = `${plural(spend.calls, "call")}, `;
+  line += spend.spentUsd === null ? "cost unknown" : `${formatValue(spend.spentUsd, "usd")} spent`;
+  if (spend.cachedCalls) {
+    line += `; ${formatValue(spend.cachedCalls, "count")} more from the cache`;
+    if (spend.savedUsd) line += `, ${formatValue(spend.savedUsd, "usd")} saved`;
+  }
+  return line;
 }
 
 /** A brief banner leaves most of the reasons to the gate's view, and links to it. */
 function verdictBanner({ report }, isBrief) {
-  const tone = verdictTone(report);
-  const reasons = verdictReasons(report);
+  const { headline, reasons } = report.verdict;
+  const tone = TONES[report.verdict.tone];
   const isCut = isBrief && reasons.length > REASONS_IN_BRIEF;
   const details = h("a.button", { href: linkTo("gate") }, isCut ? "All reasons" : "Details");
   const weakened = report.gate?.suiteChanges.filter((change) => change.weakens).length;
@@ -41,7 +44,7 @@ function verdictBanner({ report }, isBrief) {
     icon(tone),
     h(
       "div",
-      h("h2", headline(report)),
+      h("h2", headline),
       bulletList(isCut ? reasons.slice(0, REASONS_IN_BRIEF) : reasons),
       weakened && h("p", `The suite was weakened in ${plural(weakened, "place")}.`),
     ),

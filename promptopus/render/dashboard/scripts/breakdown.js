@@ -12,9 +12,9 @@ function graderBreakdown(model) {
   for (const row of model.rows) {
     row.cells.forEach((cell, position) => {
       for (const sample of cell.samples) {
-        for (const { graderId, passed } of sample.graderResults) {
-          const tally = talliesByName.get(model.graderNames.get(graderId))[position];
-          tally.passed += passed;
+        for (const check of sample.graderResults) {
+          const tally = talliesByName.get(graderNameOf(model, check))[position];
+          tally.passed += check.passed;
           tally.total += 1;
         }
       }

@@ -7,11 +7,10 @@ const SHOW_FILTERS = {
   errored: { label: "Errored", always: true, test: (cell) => cell.outcomes.includes("error") },
   flaky: {
     label: "Flaky",
-    test: ({ outcomes, change }) =>
-      change?.status === "flaky" || (outcomes.includes("pass") && outcomes.includes("fail")),
+    test: ({ outcomes, status, grader }) => (grader ? stateOf(outcomes) : status) === "flaky",
   },
   regressed: { label: "Regressed", test: (cell) => isRegressed(cell) },
-  fixed: { label: "Fixed", test: (cell) => cell.change?.status === "fixed" },
+  fixed: { label: "Fixed", test: (cell) => cell.status === "fixed" },
   changed: { label: "Answer changed", test: (cell) => Boolean(cell.baseline) },
   "not-run": { label: "Not run", test: (cell) => cell.outcomes.includes("not-run") },
 };
@@ -60,7 +59,7 @@ function mentions(record, cells, word) {
 function seenByGrader(model, cell, grader) {
   let isGraded = false;
   const outcomes = cell.samples.map((sample, index) => {
-    const checks = sample.graderResults.filter((c) => model.graderNames.get(c.graderId) === grader);
+    const checks = sample.graderResults.filter((c) => graderNameOf(model, c) === grader);
     isGraded ||= checks.length > 0;
     if (sample.status === "error") return cell.outcomes[index];
     return checks.length ? outcomeOfChecks(checks) : "not-run";

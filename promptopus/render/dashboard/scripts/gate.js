@@ -9,13 +9,13 @@ function gateView(model) {
   return [
     runTitle(model),
     verdictBanner(model),
-    gate.baseline && comparisonCard(gate),
+    gate.baseline && comparisonCard(gate, model.report.cells),
     changedAnswers(model),
     h("div.pair", rulesCard(gate.rules), suiteChangesCard(gate.suiteChanges)),
   ];
 }
 
-function comparisonCard({ baseline, columns, cases, notes }) {
+function comparisonCard({ baseline, columns, notes }, cells) {
   const metrics = [DEFINITIONS.metrics.passRate, DEFINITIONS.meanCost, DEFINITIONS.metrics.p50];
   const tests = {
     worse: () => badge("fail", "Worse"),
@@ -33,7 +33,7 @@ function comparisonCard({ baseline, columns, cases, notes }) {
       metricText(metric, after),
     ];
     const counts = countBy(
-      cases.filter((change) => change.providerName === providerName).map(({ status }) => status),
+      cells.filter((cell) => cell.providerName === providerName).map(({ status }) => status),
     );
     const flags = Object.entries(CHANGES)
       .filter(([status]) => counts.has(status))
@@ -57,7 +57,7 @@ function comparisonCard({ baseline, columns, cases, notes }) {
 function changedAnswers(model) {
   if (!model.report.gate.baseline) return null;
   const order = ["broken", "unconfirmed", "fixed", undefined, "flaky"];
-  const urgency = ({ cell }) => order.indexOf(cell.change?.status);
+  const urgency = ({ cell }) => order.indexOf(order.includes(cell.status) ? cell.status : undefined);
   const changed = model.rows
     .flatMap(({ record, cells }) =>
       cells.filter((cell) => cell.change || cell.baseline).map((cell) => ({ record, cell })),

@@ -99,9 +99,9 @@ function gridTable(model, rows, filters) {
 /** Why the cell did not pass, or else its answer. */
 function previewOf(model, cell) {
   const { error, output, graderResults = [] } = cell.samples[tellingSample(cell)] ?? {};
-  const counts = ({ graderId }) => !cell.grader || model.graderNames.get(graderId) === cell.grader;
+  const counts = (check) => !cell.grader || graderNameOf(model, check) === cell.grader;
   const failed = graderResults.find((check) => !check.passed && counts(check));
-  if (failed) return [failed.graderId, failed.detail].filter(Boolean).join(": ");
+  if (failed) return [checkLabel(failed), failed.detail].filter(Boolean).join(": ");
   return error?.message ?? (output ? answerAsText(output) : "");
 }
 

@@ -14,7 +14,7 @@ let lastCaseId;
 async function start() {
   restoreTheme();
   const { report, runs } = await unpack(byId("content-data").textContent);
-  showReport(report, runs);
+  showReport(withSharedValues(report), runs);
   addEventListener("hashchange", drawView);
   addEventListener("keydown", handleKey);
 }

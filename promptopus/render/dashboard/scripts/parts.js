@@ -33,9 +33,9 @@ function cellBadge({ outcomes }) {
   return badge(state, STATES[state].label + count);
 }
 
-function changeFlag({ change, outcomes }) {
-  if (!change || change.status === stateOf(outcomes)) return null;
-  return h(`span.flag.${CHANGES[change.status].tone}`, CHANGES[change.status].label);
+function changeFlag({ status, change, outcomes }) {
+  const flag = change && status !== stateOf(outcomes) && CHANGES[status];
+  return flag ? h(`span.flag.${flag.tone}`, flag.label) : null;
 }
 
 function tagList(record) {

@@ -25,7 +25,47 @@ function parseReport(text) {
   if (mismatch) throw new Error(`not a report: $${mismatch}`);
   const damage = inconsistency(report);
   if (damage) throw new Error(`damaged report: ${damage}`);
-  return report;
+  return withSharedValues(report.cells && report.verdict ? report : { ...report, ...unconcluded(report) });
+}
+
+/** Puts each long value in its place. Joined strings share their pieces, so nothing is copied. */
+function withSharedValues(report) {
+  const { mark, fields } = DEFINITIONS.shared;
+  const pieceOf = (piece) => {
+    if (typeof piece === "string") return piece;
+    if (report.shared[piece] !== undefined) return report.shared[piece];
+    throw new Error("damaged report: it names a shared value that is not there");
+  };
+  const restore = (value, inner) => {
+    if (!value || typeof value !== "object") return value;
+    if (!inner && Object.hasOwn(value, mark)) return value[mark].map(pieceOf).reduce((a, b) => a + b);
+    for (const key of Object.keys(inner && !Array.isArray(inner) ? inner : value)) {
+      const next = Array.isArray(inner) ? inner[0] : inner?.[key];
+      if (Object.hasOwn(value, key)) value[key] = restore(value[key], next);
+    }
+    return value;
+  };
+  return report.shared ? restore(report, fields) : report;
+}
+
+/** For a report that stores no cells or verdict: what its other fields say, and never green. */
+function unconcluded({ results, gate, meta }) {
+  const cells = new Map();
+  const cellOf = ({ caseId, providerName }) => {
+    const key = JSON.stringify([caseId, providerName]);
+    if (!cells.has(key)) cells.set(key, { caseId, providerName, outcomes: [] });
+    return cells.get(key);
+  };
+  for (const result of results) {
+    const isUnrun = result.status === "error" && result.error.kind === DEFINITIONS.notRunKind;
+    cellOf(result).outcomes.push(isUnrun ? "not-run" : outcomeOfChecks(result.graderResults));
+  }
+  for (const cell of cells.values()) cell.status = stateOf(cell.outcomes);
+  for (const change of gate?.cases ?? []) cellOf(change).status = change.status;
+  const verdict = gate
+    ? { ...DEFINITIONS.gateVerdicts[gate.outcome][gate.verdict], reasons: gate.reasons }
+    : { ...DEFINITIONS.noVerdict, reasons: meta.partial ? [`Stopped early: ${meta.partial}.`] : [] };
+  return { cells: [...cells.values()], verdict };
 }
 
 /** The first mismatch, as a path and a complaint. Knows the keywords of report.schema.json. */

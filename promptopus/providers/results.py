@@ -14,8 +14,7 @@ from uuid import UUID
 from promptopus.core.contracts import Allowance, Finish, GenerateResult, ToolCall
 from promptopus.core.errors import ProviderError
 from promptopus.core.secrets import shown
-from promptopus.core.text import MAX_DEPTH, camel_case, is_too_deep, well_formed
-from promptopus.providers.vendors.base import arguments_of
+from promptopus.core.text import MAX_DEPTH, camel_case, is_too_deep, parse_json, well_formed
 
 _FIELDS = tuple(field.name for field in dataclasses.fields(GenerateResult))
 _FIELD_BY_KEY = {key: name for name in _FIELDS for key in (name, camel_case(name))}
@@ -25,7 +24,7 @@ _NUMBERS = (int, float, Decimal, Real)  # The abstract class last: it is slow to
 _COUNTS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_cache_written", "tokens_reasoning")
 
 
-def to_answer(value: Any) -> GenerateResult:
+def to_result(value: Any) -> GenerateResult:
     """From text, JSON data, a result, or a dictionary or object with a result's fields."""
     answer = GenerateResult(**{k: v for k, v in _fields_of(value).items() if v is not None})
     answer.text = text_of(answer.text)
@@ -109,6 +108,14 @@ def _tool_call(call: Any) -> ToolCall:
         raise _nonsense("a tool call must have a name", call)
     arguments = arguments_of(read(function, "arguments", "args", "input") or {})
     return ToolCall(name, json.loads(text_of([arguments]))[0], read(call, "id"))
+
+
+def arguments_of(text: Any) -> Any:
+    """Arguments that are not JSON are kept as text: the model's mistake, for a grader to fail."""
+    try:
+        return parse_json(text or "{}") if isinstance(text, str) else text
+    except ValueError:
+        return text
 
 
 def _nonsense(rule: str, value: Any) -> ProviderError:

@@ -1,0 +1,153 @@
+"""A provider, with what a run keeps about it: its limiter, its breaker, its cache key and price."""
+
+import hashlib
+import re
+from dataclasses import replace
+from urllib.parse import quote
+
+from promptopus.calls.breaker import Breaker
+from promptopus.calls.deadline import Deadline, Expired
+from promptopus.calls.endpoint import Endpoint
+from promptopus.calls.limiter import Limiter
+from promptopus.calls.sources import hash_sources
+from promptopus.calls.window import DEFAULT_MOST, HOSTED_START, LOCAL_START, Window
+from promptopus.core.clock import Clock
+from promptopus.core.contracts import GenerateResult, ProviderLike
+from promptopus.core.errors import NotRun, ProviderError, describe
+from promptopus.core.messages import Request
+from promptopus.core.samples import Column
+from promptopus.core.spec import REQUEST_KEYS, Spec
+from promptopus.core.text import address_digest, canonical, column_name
+from promptopus.providers.adapter import adapted
+from promptopus.providers.base import timeout_seconds
+from promptopus.providers.prices import cost_at
+from promptopus.providers.results import to_result
+
+PLUGIN_CONCURRENCY = 4
+_HOSTED = re.compile(
+    r"https://[^/]*(openai\.com|anthropic\.com|googleapis\.com|amazonaws\.com|azure\.com"
+    r"|openrouter\.ai|cloudflare\.com|groq\.com|deepseek\.com)(/|$)"
+)
+
+
+class Target:
+    def __init__(
+        self,
+        given: ProviderLike,
+        spec: Spec,
+        endpoints: dict[str, Endpoint],
+        cap: int | None,
+        clock: Clock,
+    ) -> None:
+        """`endpoints` holds those of the run's other targets; `cap` is its limit on all calls."""
+        self.given, self.spec, self._clock = given, spec, clock
+        self.provider = adapted(given, spec)
+        self.name: str = spec["name"]
+        self.folder = spec.resolve_path().resolve()
+        self.settings = {key: spec[key] for key in REQUEST_KEYS if key in spec}
+        self.breaker = Breaker(clock)
+        self._pricing = spec.get("pricing")
+        self._wants_prices = self._pricing is None and not self.provider.is_application
+        self._sources: str | None = None
+        self._overrides = {
+            field: spec[field] for field in ("temperature", "max_tokens") if field in spec
+        }
+        self.endpoint: Endpoint | None = None
+        if address := self.provider.endpoint:
+            is_hosted = bool(_HOSTED.match(address))
+            self.endpoint = endpoints.setdefault(address, Endpoint(is_hosted, clock))
+        self.limiter = self._find_limiter(cap)
+
+    def configured(self, request: Request) -> Request:
+        """A provider's own settings beat the suite's defaults."""
+        if self._overrides:
+            request = replace(request, **self._overrides)
+        if isinstance(request.max_tokens, float):  # YAML reads 1e3 as one.
+            request = replace(request, max_tokens=int(request.max_tokens))
+        return request
+
+    def enable_cache(self) -> None:
+        provider = self.provider
+        if declared := [*self.spec.get("dependsOn", ()), *provider.depends_on]:
+            self._sources = hash_sources(self.spec, declared, provider.runs_in_process)
+        elif not (provider.is_application or provider.is_instant):
+            self._sources = ""
+
+    @property
+    def is_cached(self) -> bool:
+        return self._sources is not None
+
+    def cache_key(self, request: Request, sample: object) -> bytes | None:
+        if self._sources is None:
+            return None
+        identity = self.provider.identity(request)
+        return hashlib.sha256(canonical([identity, self._sources, sample])).digest()
+
+    def send(self, request: Request) -> GenerateResult:
+        """One attempt. Whatever goes wrong is a ProviderError."""
+        try:
+            if not self.provider.runs_in_process:
+                return self._timed(request)
+            return Deadline(timeout_seconds(self.spec)).run(lambda: self._timed(request))
+        except (ProviderError, NotRun):
+            raise
+        except Expired:
+            # Not retried: the first attempt is still running.
+            message = f"no answer within {timeout_seconds(self.spec) * 1000:.0f} ms (timeoutMs)"
+            raise ProviderError(message, kind="timeout") from None
+        except BaseException as error:
+            raise ProviderError(describe(error), kind="exception") from None
+
+    def warm_up(self) -> None:
+        """Prices load once, while the first call is in flight."""
+        self.provider.warm_up()
+        if self._wants_prices:
+            self._wants_prices = False
+            self.provider.tariff.load_in_background()
+
+    def list_cost(self, result: GenerateResult) -> float | None:
+        """The cost that a cache entry keeps: `pricing` may change before it is replayed."""
+        if result.cost_usd is None and self._pricing is None:
+            return self.provider.tariff.cost(result)
+        return result.cost_usd
+
+    def cost(self, result: GenerateResult) -> float | None:
+        priced = None if self._pricing is None else cost_at(self._pricing, result)
+        return self.list_cost(result) if priced is None else priced
+
+    def is_priced(self) -> bool:
+        one_token = GenerateResult(tokens_in=1, tokens_out=1)
+        return self.provider.is_instant or self.cost(one_token) is not None
+
+    def column(self, variant: str) -> Column:
+        provider, spec = self.provider, self.spec
+        name = column_name(self.name, variant)
+        column = Column(name, self.name, variant, provider.model, spec["kind"])
+        # A plugin that returns a built-in may have set fields that the suite does not show, and
+        # `dependsOn` says that code of the user's stands behind the endpoint.
+        if provider.is_application or "dependsOn" in spec or provider.kind != spec["kind"]:
+            return column
+        route = canonical(provider.route()).decode().replace(quote(provider.model, safe=""), "")
+        return replace(column, endpoint=address_digest(route), settings=self.settings)
+
+    def _timed(self, request: Request) -> GenerateResult:
+        started = self._clock.now()
+        value = self.provider.send(request)
+        elapsed_ms = (self._clock.now() - started) * 1000
+        result = to_result(value)
+        result.latency_ms = round(elapsed_ms if result.latency_ms is None else result.latency_ms, 2)
+        return result
+
+    def _find_limiter(self, cap: int | None) -> Limiter:
+        most = self.spec.get("maxConcurrency") or self.provider.max_concurrency
+        most = most and int(most)
+        if self.endpoint is None:
+            fixed = most or PLUGIN_CONCURRENCY
+            limiter = Limiter(Window(fixed, fixed), False, self._clock)
+        else:
+            start = HOSTED_START if self.endpoint.is_hosted else LOCAL_START
+            window = Window(start, min(filter(None, (most, cap)), default=DEFAULT_MOST))
+            limiter = Limiter(window, True, self._clock)
+            limiter = self.endpoint.limiters.setdefault(self.provider.model, limiter)
+        limiter.restrict(most, self.spec.get("requestsPerMinute"))
+        return limiter

@@ -1,0 +1,167 @@
+"""The sample that goes through every stage, and the run that collects them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import reduce
+from typing import Any, Literal, NamedTuple, Protocol, Self
+
+from promptopus.core.contracts import Family
+from promptopus.core.messages import Answer, Message, Request, Usage
+from promptopus.core.suites import Case
+
+NOT_RUN = "not_run"
+Outcome = Literal["pass", "fail", "error", "not-run"]
+Stage = Literal["run", "regrade", "confirm", "spares"]
+Cell = tuple[str, str]
+"""A case's id and a column's name."""
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """A provider with one prompt variant."""
+
+    name: str
+    provider: str
+    variant: str
+    model: str
+    kind: str | None = None
+    endpoint: str | None = None
+    """A hash of where its calls go."""
+    settings: Mapping[str, Any] | None = None
+    """The provider's keys that shape a request. None if a later run could not ask the same."""
+
+
+@dataclass(slots=True)
+class Score:
+    """One check's verdict on one answer. With `error`, it could not decide."""
+
+    grader_id: str
+    family: Family
+    value: float
+    passed: bool
+    detail: str
+    error: bool = False
+    name: str | None = None
+
+    @property
+    def outcome(self) -> Outcome:
+        return check_outcome(self.passed, self.error)
+
+
+class Failure(NamedTuple):
+    """Why a sample has no scores. The kind `not_run` means that it was never finished."""
+
+    message: str
+    kind: str
+
+
+@dataclass(slots=True)
+class Sample:
+    """One try of one case in one column. Each stage returns a copy with its part filled in."""
+
+    case: Case
+    column: Column
+    request: Request
+    number: int | None = None
+    """Tells apart the samples of a cell, in the cache too. None if it is the only one."""
+    replies: Sequence[Message] = ()
+    """The rest of the transcript, after the request's messages: answers and tool results."""
+    cached: bool = False
+    scores: Mapping[str, Score] = field(default_factory=dict)
+    """By the key of each check, in the case's order."""
+    judge_usage: Usage | None = None
+    failure: Failure | None = None
+
+    @property
+    def cell(self) -> Cell:
+        return self.case.id, self.column.name
+
+    @property
+    def answer(self) -> Answer | None:
+        """The last answer's text, with the tool calls, reasoning and usage of them all."""
+        answers = [message for message in self.replies if isinstance(message, Answer)]
+        if len(answers) <= 1:
+            return answers[0] if answers else None
+        return replace(
+            answers[-1],
+            parts=(answers[-1].text, *(call for one in answers for call in one.tool_calls)),
+            reasoning="\n".join(one.reasoning for one in answers if one.reasoning) or None,
+            usage=reduce(Usage.plus, (one.usage for one in answers)),
+        )
+
+    @property
+    def outcome(self) -> Outcome:
+        kind = self.failure.kind if self.failure else None
+        return sample_outcome(kind, [score.outcome for score in self.scores.values()])
+
+    def not_run(self, reason: str) -> Self:
+        return replace(self, scores={}, failure=Failure(f"not run: {reason}", NOT_RUN))
+
+
+def check_outcome(passed: bool, error: bool) -> Outcome:
+    return "error" if error else "pass" if passed else "fail"
+
+
+def sample_outcome(failure_kind: str | None, checks: Sequence[Outcome]) -> Outcome:
+    if failure_kind is not None:
+        return "not-run" if failure_kind == NOT_RUN else "error"
+    return "error" if "error" in checks or not checks else "fail" if "fail" in checks else "pass"
+
+
+def by_cell(samples: Iterable[Sample]) -> dict[Cell, list[Sample]]:
+    cells: dict[Cell, list[Sample]] = {}
+    for sample in samples:
+        cells.setdefault(sample.cell, []).append(sample)
+    return cells
+
+
+def unusable_because(partial: str | None, failed: Iterable[bool]) -> str | None:
+    """What keeps a run from counting, with a gate or without one."""
+    if partial is not None:
+        return f"The run stopped early: {partial}."
+    return "Every call failed." if set(failed) == {True} else None
+
+
+def _timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+@dataclass(slots=True)
+class Run:
+    """This run's samples, or a baseline's, and what they were asked and graded with."""
+
+    cases: Sequence[Case]
+    columns: Sequence[Column]
+    samples: Sequence[Sample] = ()
+    spares: Sequence[Sample] = ()
+    """Extra samples, for a later run's confirmation."""
+    repeat: int = 1
+    rules: Mapping[str, Any] | None = None
+    judge_hash: str | None = None
+    plugin_graders: Mapping[str, str] = field(default_factory=dict)
+    """By type, a hash of the file that defines it."""
+    filtered: bool = False
+    partial: str | None = None
+    """Why it stopped early."""
+    generated_at: str = field(default_factory=_timestamp)
+    commit: str | None = None
+
+    def why_not_evaluated(self) -> str | None:
+        return unusable_because(self.partial, (s.failure is not None for s in self.samples))
+
+
+class Sampler(Protocol):
+    """Where the gate gets more samples. Each list comes back whole and in order."""
+
+    def can_ask(self, column: Column) -> bool:
+        """Whether its provider can be asked with these settings, which may be a baseline's."""
+
+    def draw(self, samples: Sequence[Sample], stage: Stage) -> list[Sample]:
+        """Answered and graded."""
+
+    def regrade(self, samples: Sequence[Sample]) -> list[Sample]:
+        """Their answers, under the graders of this run."""
+
+    def stopped_early(self) -> str | None:
+        """Why some samples were not run, if any were not."""

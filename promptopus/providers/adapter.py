@@ -1,0 +1,48 @@
+"""A user's provider, which takes a prompt and options, as one that takes a request."""
+
+import copy
+import os
+from typing import Any
+
+from promptopus.core.contracts import Provider, ProviderLike
+from promptopus.core.messages import Request
+from promptopus.core.spec import Spec
+from promptopus.plugins.awaiting import awaited
+from promptopus.providers.base import BaseProvider
+from promptopus.providers.http.remote import lasting_headers
+from promptopus.providers.prices import tariff_by_name
+
+
+def adapted(provider: ProviderLike, spec: Spec) -> BaseProvider:
+    # A built-in that was subclassed or patched is the user's code like any other.
+    is_ours = type(provider).__module__.startswith(f"{__package__}.")
+    if is_ours and isinstance(provider, BaseProvider) and "generate" not in vars(provider):
+        return provider
+    return _PluginProvider(provider, spec)
+
+
+class _PluginProvider(BaseProvider):
+    is_application = runs_in_process = True
+
+    def __init__(self, provider: ProviderLike, spec: Spec) -> None:
+        self._provider, self.spec, self.name = provider, spec, spec["name"]
+        self.model = str(getattr(provider, "model", None) or spec.get("model") or spec["kind"])
+        self.tariff = tariff_by_name(self.model)
+        self.continues_tools = bool(getattr(provider, "continues_tools", False))
+        self.max_concurrency = getattr(provider, "max_concurrency", None)
+        paths = getattr(provider, "depends_on", None) or ()
+        self.depends_on = list(paths) if isinstance(paths, list | tuple | set) else [paths]
+
+    def check(self, request: Request) -> None:
+        if isinstance(self._provider, Provider) and self._provider.check_request:
+            self._provider.check_request(str(request.prompt), request.options())
+
+    def identity(self, request: Request) -> Any:
+        # A plugin may act on its name, and reads its variables itself.
+        route = [os.environ.get(self.spec.get("baseUrlEnv", "")), lasting_headers(self.spec)]
+        return [self.name, self.model, route, super().identity(request)]
+
+    def send(self, request: Request) -> Any:
+        # A copy, so that a plugin that edits its options cannot change the next sample.
+        opts = copy.deepcopy(request.options())
+        return awaited(self._provider.generate(str(request.prompt), opts))

@@ -1,0 +1,79 @@
+"""Building the targets of one run, which share their endpoints."""
+
+from functools import cached_property
+from pathlib import Path
+
+from promptopus.calls.endpoint import Endpoint
+from promptopus.calls.target import Target
+from promptopus.core.contracts import ProviderLike
+from promptopus.core.errors import ConfigError, Mistakes
+from promptopus.core.samples import Column
+from promptopus.core.spec import REQUEST_KEYS, Spec
+from promptopus.core.suites import EvalSuite
+from promptopus.core.text import canonical
+from promptopus.providers import create_provider_registry
+from promptopus.providers.base import BaseProvider
+from promptopus.runner.options import RunOptions
+
+
+class Targets:
+    def __init__(self, suite: EvalSuite, options: RunOptions) -> None:
+        self._suite, self._options = suite, options
+        self._endpoints: dict[str, Endpoint] = {}
+        self._with_settings: dict[tuple[str, bytes], Target] = {}
+        self.create_provider = options.create_provider or create_provider_registry().create
+        self.under_test: dict[str, Target] = {}
+
+    @cached_property
+    def suite_folder(self) -> Path:
+        specs = self._suite.providers
+        return (specs[0].resolve_path() if specs else Path()).resolve()
+
+    def add_under_test(self, mistakes: Mistakes) -> None:
+        given = self._options.providers
+        if given is None:
+            built = [(mistakes.attempt(self.create_provider, s), s) for s in self._suite.providers]
+        else:
+            names = [provider.name for provider in given]
+            if not names or len(set(names)) < len(names):
+                message = f"providers must be one or more, with unique names, but are {names}"
+                raise ConfigError(message)
+            built = [(provider, self._spec_of(provider)) for provider in given]
+        for provider, spec in built:
+            if provider is not None:
+                self.under_test[spec["name"]] = self.build(provider, spec)
+
+    def build(self, provider: ProviderLike, spec: Spec) -> Target:
+        options = self._options
+        return Target(provider, spec, self._endpoints, options.concurrency, options.clock)
+
+    def finish(self, target: Target) -> None:
+        """Once all the user's code is loaded, since a cache key covers it."""
+        if self._options.cache_dir is not None:
+            target.enable_cache()
+        if self._options.max_cost_usd is not None and not target.is_priced():
+            model = target.provider.model
+            message = f'a spend cap needs a price for "{model}"; set `pricing` on it'
+            raise ConfigError(message, target.spec.written_at())
+
+    def of(self, column: Column) -> Target:
+        """A baseline's settings are asked at today's endpoint, and with today's keys."""
+        target = self.under_test[column.provider]
+        if column.settings is None or column.settings == target.settings:
+            return target
+        key = (column.provider, canonical(column.settings))
+        if key not in self._with_settings:
+            kept = {k: v for k, v in target.spec.to_dict().items() if k not in REQUEST_KEYS}
+            asked = {k: v for k, v in column.settings.items() if k in REQUEST_KEYS}
+            spec = target.spec.with_fields(kept | asked)
+            other = self.build(self.create_provider(spec), spec)
+            self.finish(other)
+            self._with_settings[key] = other
+        return self._with_settings[key]
+
+    def _spec_of(self, provider: ProviderLike) -> Spec:
+        if isinstance(provider, BaseProvider):
+            return provider.spec
+        named = (spec for spec in self._suite.providers if spec["name"] == provider.name)
+        unnamed = Spec({"name": provider.name, "kind": "plugin"}, folder=self.suite_folder)
+        return next(named, unnamed)
