@@ -1,6 +1,7 @@
 """What `run` and `merge` do around a run: signals, outputs and the exit code."""
 
 import contextlib
+import gc
 import os
 import shutil
 import signal
@@ -65,6 +66,7 @@ def print_table(report: Report) -> None:
 
 def run_and_exit(options: RunOptions, outputs: Outputs, run: Callable[[], Report]) -> NoReturn:
     _allow_many_connections()
+    gc.set_threshold(20_000)  # A run keeps most of what it makes, so collecting finds little.
     progress = options.on_event = Progress()
     with _catching_signals(options, progress) as caught:
         with contextlib.redirect_stdout(sys.stderr), progress:

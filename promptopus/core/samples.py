@@ -95,6 +95,14 @@ class Sample:
         kind = self.failure.kind if self.failure else None
         return sample_outcome(kind, [score.outcome for score in self.scores.values()])
 
+    def answered(self, replies: Sequence[Message], cached: bool) -> "Sample":
+        return Sample(self.case, self.column, self.request, self.number, replies, cached)
+
+    def graded(self, scores: Mapping[str, Score], judge_usage: Usage | None) -> "Sample":
+        sample = self.answered(self.replies, self.cached)
+        sample.scores, sample.judge_usage = scores, judge_usage
+        return sample
+
     def not_run(self, reason: str) -> Self:
         return replace(self, scores={}, failure=Failure(f"not run: {reason}", NOT_RUN))
 

@@ -24,7 +24,7 @@ def generate(sample: Sample, plan: Plan, on_wait: OnWait = lambda limiter: None)
         return replace(sample, failure=Failure(str(error), str(error.kind)))
     except NotRun as reason:
         return sample.not_run(str(reason))
-    return replace(sample, replies=replies, cached=cached)
+    return sample.answered(replies, cached)
 
 
 def _converse(

@@ -29,12 +29,12 @@ def grade(sample: Sample, plan: Plan, on_wait: OnWait = lambda limiter: None) ->
     try:
         results = _results(list(checks.values()), ctx, grading, plan)
     except NotRun as reason:
-        return replace(sample.not_run(str(reason)), judge_usage=grading.usage)
+        return sample.graded({}, grading.usage).not_run(str(reason))
     scores = {
         key: Score(r.grader_id, r.family, r.score, r.passed, r.detail, r.error, check.name)
         for (key, check), r in zip(checks.items(), results, strict=True)
     }
-    return replace(sample, scores=scores, judge_usage=grading.usage)
+    return sample.graded(scores, grading.usage)
 
 
 def _results(

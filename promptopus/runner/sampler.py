@@ -134,7 +134,7 @@ class Runner:
         if answer is None or answer.usage.cost_usd is not None or not is_same_model:
             return sample
         usage = answer.usage._replace(cost_usd=target.cost(answer.as_result()))
-        return replace(sample, replies=[replace(answer, usage=usage)])
+        return sample.answered([replace(answer, usage=usage)], sample.cached)
 
     def _supervise(
         self, pools: list[Pool[int]], finished: threading.Semaphore, stage: Stage

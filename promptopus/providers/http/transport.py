@@ -42,7 +42,7 @@ class Transport:
     def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None) -> Reply:
         request = requests.PreparedRequest()
         request.method, request.url, request.body = method, url, body
-        request.prepare_headers({**headers, "Content-Length": str(len(body or b""))})
+        request.headers = {**headers, "Content-Length": str(len(body or b""))}  # type: ignore[assignment]
         started = time.monotonic()
         try:
             timeout: Any = self._timeout
