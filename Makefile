@@ -6,7 +6,9 @@ BIN := .venv/bin
 demo: .venv/.base
 	$(BIN)/promptopus run examples/support-bot/suite.yaml
 
+# Compiled first: the tests start the command hundreds of times, perhaps with bytecode off.
 test: .venv/.test
+	$(BIN)/python -m compileall -q promptopus
 	$(BIN)/pytest -n auto $(ARGS)
 
 lint: .venv/.test .venv/.lint

@@ -43,7 +43,9 @@ class Caller:
         self._stop, self._clock = stop, clock
         slots = clock.semaphore(concurrency)
         self._rules = RetryRules(retries, slots, self._check, stop, on_retry, clock)
-        self._pending: dict[bytes, threading.Semaphore] = {}
+        self._pending: dict[bytes, threading.Semaphore | None] = {}
+        """The calls under way, each with what equal calls wait on, if there are any."""
+        self._pending_lock = threading.Lock()
 
     def call(self, call: Call) -> tuple[GenerateResult, bool]:
         """The answer, and whether it came from the cache."""
@@ -61,17 +63,20 @@ class Caller:
     @contextmanager
     def _after_equal_calls(self, key: bytes, call: Call) -> Iterator[None]:
         """Equal requests share one answer, as they would on the next run."""
-        mine = self._clock.semaphore(0)
-        if (first := self._pending.setdefault(key, mine)) is not mine:
+        with self._pending_lock:
+            is_first = key not in self._pending
+            done = None if is_first else self._pending[key] or self._clock.semaphore(0)
+            self._pending[key] = done
+        if done:
             call.on_wait(call.target.limiter)
-            with first:
+            with done:
                 pass
         try:
             yield
         finally:
-            if first is mine:
-                del self._pending[key]
-                mine.release()
+            with self._pending_lock:
+                if is_first and (done := self._pending.pop(key)):
+                    done.release()
 
     def _pay(self, call: Call, key: bytes | None) -> GenerateResult:
         self._check(call.target)

@@ -23,6 +23,7 @@ from promptopus.cli import (
 )
 from promptopus.cli.console import print_mistakes, write_out
 from promptopus.core.errors import ConfigError
+from promptopus.plugins.modules import has_loaded_user_code
 from promptopus.report.outcome import Exit
 from promptopus.version import __version__
 
@@ -81,10 +82,14 @@ def main() -> None:
 
 
 def _exit(code: int) -> None:
-    # Python waits for threads that the user's code started, and those may never end.
+    for stream in (sys.stdout, sys.stderr):
+        write_out("", stream)
+    # Python's shutdown is a tenth of a short run, and only the user's code may have a use for it.
+    if not has_loaded_user_code():
+        os._exit(code)
+    # It waits for threads that the user's code started, and those may never end.
+    timer = threading.Timer(_GRACE_S, os._exit, [code])
+    timer.daemon = True
     if threading.active_count() > 1:
-        write_out("", sys.stdout)
-        timer = threading.Timer(_GRACE_S, os._exit, [code])
-        timer.daemon = True
         timer.start()
     sys.exit(code)

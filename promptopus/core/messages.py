@@ -27,6 +27,8 @@ class Message:
 
     @property
     def text(self) -> Text:
+        if len(self.parts) == 1 and isinstance(only := self.parts[0], str):
+            return only
         texts = [part for part in self.parts if isinstance(part, str | Pieces)]
         return texts[0] if len(texts) == 1 else joined([p for t in texts for p in pieces_of(t)])
 
@@ -97,14 +99,21 @@ class Answer(Message):
         )
 
     def as_result(self) -> GenerateResult:
+        usage = self.usage
         return GenerateResult(
             text=str(self.text),
+            tokens_in=usage.tokens_in,
+            tokens_out=usage.tokens_out,
+            latency_ms=usage.latency_ms,
+            cost_usd=usage.cost_usd,
+            tokens_cached=usage.tokens_cached,
+            tokens_cache_written=usage.tokens_cache_written,
+            tokens_reasoning=usage.tokens_reasoning,
             finish=self.finish,
             reasoning=self.reasoning,
             tool_calls=self.tool_calls,
             context=self.context,
             turn=self.native,
-            **self.usage._asdict(),
         )
 
 

@@ -80,9 +80,11 @@ class Sample:
     @property
     def answer(self) -> Answer | None:
         """The last answer's text, with the tool calls, reasoning and usage of them all."""
+        if len(self.replies) == 1 and isinstance(only := self.replies[0], Answer):
+            return only
         answers = [message for message in self.replies if isinstance(message, Answer)]
-        if len(answers) <= 1:
-            return answers[0] if answers else None
+        if not answers:
+            return None
         return replace(
             answers[-1],
             parts=(answers[-1].text, *(call for one in answers for call in one.tool_calls)),

@@ -40,18 +40,19 @@ class SizeMeter:
 
     def sample(self, sample: Sample) -> int:
         """Beyond `SAMPLE_BYTES`."""
-        texts: list[Any] = [sample.failure]
-        if answer := sample.answer:
-            texts += [answer.text, *(answer.context or ())]
-            texts += [(call.name, call.arguments) for call in answer.tool_calls]
         # These are written out for every sample, however long they are.
-        never_shared = [key + s.grader_id + s.detail for key, s in sample.scores.items()]
-        never_shared += [answer.reasoning] if answer and answer.reasoning else []
-        size = self.measure(tuple(texts)) + sum(map(_bytes, never_shared))
-        return size + _CHECK_BYTES * len(sample.scores)
+        own = [key + score.grader_id + score.detail for key, score in sample.scores.items()]
+        own += sample.failure or ()
+        size = _CHECK_BYTES * len(sample.scores)
+        if answer := sample.answer:
+            own += [answer.reasoning or "", *map(repr, answer.tool_calls)]
+            size += sum(map(self.measure, (answer.text, *(answer.context or ()))))
+        return size + _bytes("".join(own))
 
     def measure(self, value: Any) -> int:
         """The bytes that this JSON data adds to what was measured before."""
+        if not value:
+            return _SCALAR_BYTES
         if isinstance(value, str | Pieces):
             if len(value) <= ORDINARY_LENGTH:
                 return _bytes(str(value))

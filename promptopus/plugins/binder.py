@@ -101,7 +101,8 @@ class BoundFunction:
 def takes_deps(factory: Factory) -> bool:
     """Whether it is called as `factory(spec, deps)`."""
     # Signatures are slow to read, and a large suite calls one factory thousands of times.
-    return (_takes_deps if inspect.isfunction(factory) else _takes_deps.__wrapped__)(factory)
+    is_hashable = inspect.isfunction(factory) or inspect.ismethod(factory)
+    return (_takes_deps if is_hashable else _takes_deps.__wrapped__)(factory)
 
 
 @lru_cache(maxsize=256)

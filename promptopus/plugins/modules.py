@@ -100,6 +100,10 @@ def modules_of(suite_folder: Path) -> AbstractContextManager[None]:
     return _imports.turn(suite_folder)
 
 
+def has_loaded_user_code() -> bool:
+    return bool(_imports.search_paths)
+
+
 def _home(name: str, module: object) -> Path | None:
     """The folder that a top-level module of the user's was found in."""
     spec = vars(module).get("__spec__") if isinstance(module, ModuleType) else None

@@ -1,7 +1,7 @@
 """Long values that a report repeats, stored once in its `shared` list."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from typing import Any, cast
 
@@ -29,8 +29,7 @@ FIELDS: dict[str, Any] = {
 def pack(report: Report) -> Report:
     """The report as it is stored, with the texts of `FIELDS` redacted."""
     packer = _Packer()
-    for value in _values(report, FIELDS):
-        packer.count(value)
+    _mapped(report, FIELDS, packer.count)
     if packer.saving() < LEAST_SAVING:
         return _with_version(_mapped(report, FIELDS, redact), PLAIN_FORMAT_VERSION)
     packed = _mapped(report, FIELDS, packer.pack)
@@ -137,18 +136,6 @@ def _written_out(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_written_out, value))
     return str(value) if isinstance(value, Pieces) else value
-
-
-def _values(data: Any, fields: Any) -> Iterator[Any]:
-    if fields is None:
-        yield data
-    elif isinstance(fields, list):
-        for item in data:
-            yield from _values(item, fields[0])
-    else:
-        for key, inner in fields.items():
-            if key in data:
-                yield from _values(data[key], inner)
 
 
 def _mapped(data: Any, fields: Any, change: Callable[[Any], Any]) -> Any:

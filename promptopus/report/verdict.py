@@ -34,7 +34,7 @@ def conclude(report: Report) -> Report:
 
 def status_of(outcomes: Collection[Outcome]) -> CellStatus:
     """One word for a cell's samples. It is a pass only if each of them is."""
-    worst: Outcome = next((one for one in MOST_TELLING_FIRST if one in outcomes), "not-run")
+    worst = min(outcomes, key=MOST_TELLING_FIRST.index) if outcomes else "not-run"
     return "flaky" if worst == "fail" and "pass" in outcomes else worst
 
 

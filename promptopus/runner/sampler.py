@@ -15,7 +15,6 @@ from promptopus.calls.target import PLUGIN_CONCURRENCY, Target
 from promptopus.core.errors import ConfigError
 from promptopus.core.samples import Column, Sample, Stage
 from promptopus.core.suites import EvalSuite
-from promptopus.report.records import event_record
 from promptopus.report.room import FULL, ReportRoom
 from promptopus.runner.converse import generate
 from promptopus.runner.grade import grade
@@ -39,7 +38,7 @@ class Runner:
             raise ConfigError("concurrency must be at least 1, and retries at least 0")
         self._options = options
         self._was_interrupted = False
-        self._events = deque[RunEvent | Sample]()
+        self._events = deque[RunEvent]()
         self.ledger = Ledger(options.max_cost_usd)
         self.room = ReportRoom(suite)
         caller = caller_type(
@@ -85,7 +84,7 @@ class Runner:
                 if stage in _STORED_STAGES and not self.room.admit(sample):
                     self.ledger.cut_short = FULL
                     sample = samples[index].not_run(FULL)
-                self._events.append(sample)
+                self._events.append(RunEvent("result", stage, sample=sample))
                 done[index] = sample
             except BaseException as error:
                 crashes.append(error)
@@ -100,7 +99,7 @@ class Runner:
         if samples:
             self._events.append(RunEvent("start", stage, total=len(samples)))
             pools = [Pool(queue, work, size, self._options.clock) for queue in queues.values()]
-            self._supervise(pools, finished, stage)
+            self._supervise(pools, finished)
         if crashes:
             raise crashes[0]
         self._was_interrupted |= self._options.stop.is_set()
@@ -136,20 +135,18 @@ class Runner:
         usage = answer.usage._replace(cost_usd=target.cost(answer.as_result()))
         return sample.answered([replace(answer, usage=usage)], sample.cached)
 
-    def _supervise(
-        self, pools: list[Pool[int]], finished: threading.Semaphore, stage: Stage
-    ) -> None:
+    def _supervise(self, pools: list[Pool[int]], finished: threading.Semaphore) -> None:
         stop = self._options.stop
         try:
-            self._deliver(stage)
+            self._deliver()
             for pool in pools:
                 pool.grow()
             while not (finished.acquire(timeout=_POLL_S) or stop.is_set()):
                 if not self._events:  # Something slow, such as a runaway pattern, holds a pool up.
                     for pool in pools:
                         pool.grow(PLUGIN_CONCURRENCY)
-                self._deliver(stage)
-            self._deliver(stage)
+                self._deliver()
+            self._deliver()
         except BaseException:
             stop.set()
             raise
@@ -157,14 +154,11 @@ class Runner:
             for pool in pools:
                 pool.cancel()
 
-    def _deliver(self, stage: Stage) -> None:
-        on_event = self._options.on_event
+    def _deliver(self) -> None:
         for _ in range(len(self._events)):
             event = self._events.popleft()
-            if on_event and isinstance(event, Sample):
-                on_event(RunEvent("result", stage, result=event_record(event)))
-            elif on_event and isinstance(event, RunEvent):
-                on_event(event)
+            if self._options.on_event:
+                self._options.on_event(event)
 
     def _warn(self, message: str) -> None:
         self._events.append(RunEvent("warning", message=message))

@@ -51,7 +51,7 @@ class SpecReader:
         if spec := self._graders.get(written):
             return spec
         before = len(self._check.issues)
-        valid, _ = self._check.valid_part("grader", entry)
+        valid, _ = self._check.valid_part("grader", _common_part(entry))
         if "type" not in valid.fields:
             return None
         built_in = self._is_built_in("grader", "type", valid)
@@ -101,6 +101,15 @@ class SpecReader:
             message = unknown_name(noun, selector, name, known)
             self._check.issues.append(entry.issue(message, selector))
         return False
+
+
+def _common_part(grader: Entry) -> Entry:
+    """The keys that every grader has. Thousands of graders share them, so they are checked once."""
+    if not isinstance(grader.fields, dict):
+        return grader
+    common = (definition("grader") or {})["properties"]
+    fields = {key: value for key, value in grader.fields.items() if key in common}
+    return Entry(fields, grader.document, grader.path, grader.row)
 
 
 def _filled(template: Any, values: Mapping[str, Any], schema: Mapping[str, Any]) -> Any:
