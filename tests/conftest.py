@@ -5,6 +5,7 @@ import subprocess
 import pytest
 from hypothesis import settings
 
+from tests.support.clock import VirtualClock
 from tests.support.paths import COMMAND
 from tests.support.server import Server, echo
 
@@ -12,6 +13,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 _OUTSIDE = re.compile(r"(GITHUB|OPENAI|ANTHROPIC|AZURE|GOOGLE|GEMINI|AWS|CO|PROMPTOPUS)_.*")
+
+
+def pytest_xdist_auto_num_workers():
+    """Many tests spend their time waiting for a process or a time limit."""
+    return min(os.cpu_count() + 1, 16)
 
 
 @pytest.fixture(autouse=True)
@@ -39,6 +45,13 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture
+def clock():
+    virtual = VirtualClock()
+    yield virtual
+    virtual.sleep(1)  # Threads that the run left waiting for their turn can end.
 
 
 @pytest.fixture

@@ -1,28 +1,36 @@
+"""Limits and retries, on a virtual clock or held by events: none depends on the machine's speed."""
+
 import itertools
 import random
 import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from promptopus import Provider
+from tests.support import suites
 from tests.support.server import Reply, chat, echo
-from tests.support.suites import compat, judge_at, numbered, run
+from tests.support.suites import compat, judge_at, numbered
 
 THROTTLED = Reply({"error": {"message": "slow down"}}, 429, {"retry-after-ms": 20})
+ROUNDING = 1e-9
 
 
-def after(seconds):
-    return lambda request: time.sleep(seconds) or echo(request)
+@pytest.fixture
+def run(clock):
+    return lambda *args, **fields: suites.run(*args, clock=clock, **fields)
+
+
+@pytest.fixture
+def after(clock):
+    return lambda seconds: lambda request: clock.sleep(seconds) or echo(request)
 
 
 def statuses(report):
     return {result["status"] for result in report["results"]}
 
 
-def test_the_cap_covers_every_call_in_flight(serve):
-    server = serve(lambda request: time.sleep(0.03) or chat('{"score": 1}'))
+def test_the_cap_covers_every_call_in_flight(run, clock, serve):
+    server = serve(lambda request: clock.sleep(0.03) or chat('{"score": 1}'))
     providers = [compat(server, name, model=name) for name in "ab"]
     run(
         providers,
@@ -34,17 +42,17 @@ def test_the_cap_covers_every_call_in_flight(serve):
     assert (server.peak, len(server.requests)) == (3, 60)
 
 
-def test_a_provider_can_cap_itself(serve):
+def test_a_provider_can_cap_itself(run, after, serve):
     server = serve(after(0.03))
     run([compat(server, maxConcurrency=2)], numbered(12))
     assert server.peak == 2
 
 
-def test_requests_per_minute_spaces_calls(serve):
+def test_requests_per_minute_spaces_calls(run, clock, serve):
     server = serve()
-    started = time.monotonic()
+    started = clock.now()
     run([compat(server, requestsPerMinute=1200)], numbered(6))
-    assert time.monotonic() - started >= 5 * 0.05
+    assert clock.now() - started >= 5 * 0.05 - ROUNDING
 
 
 @pytest.mark.parametrize(("declared", "expected"), [(None, 4), (7, 7)])
@@ -57,7 +65,7 @@ def test_plugins_run_four_at_a_time_unless_they_say(declared, expected):
         together.wait()
         return active.pop()
 
-    report = run(
+    report = suites.run(
         cases=numbered(expected * 3),
         options={"providers": [Provider("p", "m", generate, max_concurrency=declared)]},
     )
@@ -65,29 +73,25 @@ def test_plugins_run_four_at_a_time_unless_they_say(declared, expected):
 
 
 @pytest.mark.parametrize("sigma", [0, 0.8])
-def test_concurrency_grows_by_itself_however_latency_varies(serve, sigma):
+def test_concurrency_grows_by_itself_however_latency_varies(run, clock, serve, sigma):
     rng = random.Random(3)
-    server = serve(lambda request: time.sleep(0.2 * rng.lognormvariate(0, sigma)) or echo(request))
+    server = serve(lambda request: clock.sleep(0.2 * rng.lognormvariate(0, sigma)) or echo(request))
     run([compat(server)], numbered(120))
     assert server.peak >= 16
 
 
 @pytest.mark.parametrize("models", ["a", "abc"])
-def test_a_one_slot_server_is_not_flooded(serve, models):
-    def median_queue():
-        slot, queues = ThreadPoolExecutor(1), []
+def test_a_one_slot_server_is_not_flooded(run, clock, after, serve, models):
+    free_at, queues = [0], []
 
-        def respond(request):
-            queues.append(server.active)
-            return slot.submit(after(0.1), request).result()
+    def respond(request):
+        queues.append(server.active)
+        free_at[0] = max(free_at[0], clock.now()) + 0.1
+        return after(free_at[0] - clock.now())(request)
 
-        server = serve(respond)
-        run([compat(server, name, model=name) for name in models], numbered(45 // len(models)))
-        slot.shutdown()
-        return sorted(queues)[len(queues) // 2]
-
-    # The limiter reads the order and timing of answers, which a starved machine can scramble.
-    assert any(median_queue() <= 2 for _ in range(5))
+    server = serve(respond)
+    run([compat(server, name, model=name) for name in models], numbered(45 // len(models)))
+    assert sorted(queues)[len(queues) // 2] <= 2
 
 
 def test_a_stuck_provider_does_not_stall_the_others(serve):
@@ -97,7 +101,9 @@ def test_a_stuck_provider_does_not_stall_the_others(serve):
         lambda request: (len(quick.requests) == 30 and others_done.set()) or echo(request)
     )
     assert statuses(
-        run([compat(stuck, "stuck"), compat(quick, "quick")], numbered(30), options={"retries": 0})
+        suites.run(
+            [compat(stuck, "stuck"), compat(quick, "quick")], numbered(30), options={"retries": 0}
+        )
     ) == {"ok"}
 
 
@@ -105,7 +111,7 @@ def test_judging_overlaps_generation(serve):
     judging = threading.Event()
     model = serve(lambda r: echo(r) if r.prompt != "question 9" or judging.wait(30) else None)
     judge = serve(lambda request: judging.set() or chat('{"score": 1}'))
-    report = run(
+    report = suites.run(
         [compat(model)],
         numbered(10),
         [{"type": "judge-quality"}],
@@ -115,13 +121,13 @@ def test_judging_overlaps_generation(serve):
     assert report["providers"][0]["passRate"] == 1
 
 
-def test_throttling_costs_no_retries_while_the_endpoint_makes_progress(serve):
+def test_throttling_costs_no_retries_while_the_endpoint_makes_progress(run, clock, serve):
     seats = threading.Semaphore(2)
 
     def respond(request):
         if not seats.acquire(blocking=False):
             return THROTTLED
-        time.sleep(0.05)
+        clock.sleep(0.05)
         seats.release()
         return echo(request)
 
@@ -131,29 +137,29 @@ def test_throttling_costs_no_retries_while_the_endpoint_makes_progress(serve):
     assert 60 < len(server.requests) < 75
 
 
-def test_retry_after_is_obeyed_and_is_not_latency(serve):
+def test_retry_after_is_obeyed_and_is_not_latency(run, clock, serve):
     times = []
 
     def respond(request):
-        times.append(time.perf_counter())
+        times.append(clock.now())
         return Reply({}, 429, {"Retry-After": 1}) if len(times) == 1 else echo(request)
 
-    server, started = serve(respond), time.perf_counter()
+    server, started = serve(respond), clock.now()
     (result,) = run([compat(server)])["results"]
     assert times[1] - times[0] >= 1
-    assert result["output"]["latencyMs"] / 1000 <= time.perf_counter() - started - 1
+    assert result["output"]["latencyMs"] / 1000 <= clock.now() - started - 1
 
 
-def test_a_spent_allowance_pauses_the_lane(serve):
+def test_a_spent_allowance_pauses_the_lane(run, clock, serve):
     headers, times = (
         {"x-ratelimit-remaining-requests": 0, "x-ratelimit-reset-requests": "200ms"},
         [],
     )
     server = serve(
-        lambda request: times.append(time.monotonic()) or Reply(echo(request), headers=headers)
+        lambda request: times.append(clock.now()) or Reply(echo(request), headers=headers)
     )
     run([compat(server, maxConcurrency=1)], numbered(3))
-    assert all(later - earlier >= 0.2 for earlier, later in itertools.pairwise(times))
+    assert all(later - earlier >= 0.2 - ROUNDING for earlier, later in itertools.pairwise(times))
 
 
 @pytest.mark.parametrize(
@@ -167,7 +173,7 @@ def test_a_spent_allowance_pauses_the_lane(serve):
         (None, "network", 20),
     ],
 )
-def test_a_dead_provider_fails_fast_and_alone(serve, reply, kind, most):
+def test_a_dead_provider_fails_fast_and_alone(run, serve, reply, kind, most):
     dead = serve(lambda request: reply)
     report = run([compat(dead, "dead"), compat(serve(), "alive")], numbered(300))
     assert [summary["errorCount"] for summary in report["providers"]] == [300, 0]
@@ -175,7 +181,7 @@ def test_a_dead_provider_fails_fast_and_alone(serve, reply, kind, most):
     assert len(dead.requests) <= most
 
 
-def test_cases_that_always_fail_do_not_condemn_the_rest(serve):
+def test_cases_that_always_fail_do_not_condemn_the_rest(run, serve):
     broken = {f"question {n}" for n in range(4)}
     failure = Reply({}, 500, {"retry-after-ms": 1})
     server = serve(
@@ -186,7 +192,7 @@ def test_cases_that_always_fail_do_not_condemn_the_rest(serve):
     assert run([compat(server)], numbered(30))["providers"][0]["errorCount"] == 5
 
 
-def test_prompts_that_are_always_refused_give_up(serve):
+def test_prompts_that_are_always_refused_give_up(run, after, serve):
     refused = {"question 5", "question 6"}
     server = serve(lambda r: THROTTLED if r.prompt in refused else after(0.05)(r))
     assert run([compat(server)], numbered(100))["providers"][0]["errorCount"] == 2

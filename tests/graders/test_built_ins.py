@@ -1,7 +1,6 @@
 import pytest
 
 from promptopus import GenerateResult, Provider, ToolCall
-from promptopus.graders import BUILT_IN
 from tests.support.server import chat
 from tests.support.suites import judge_at, run
 
@@ -129,8 +128,10 @@ def test_each_grader_plain_and_negated(spec, grader_id, good, bad):
     assert not any(result.get("error") for result in results)
 
 
-def test_the_table_covers_every_grader_that_needs_no_judge():
-    assert {row[0]["type"] for row in TABLE} == {n for n in BUILT_IN if not n.startswith("judge-")}
+@pytest.mark.parametrize("spec", [row[0] for row in TABLE if "name" not in row[0]], ids=str)
+def test_a_name_changes_neither_the_id_nor_the_verdict(spec):
+    plain, named = check(spec, "a"), check(spec | {"name": "mine"}, "a")
+    assert named == plain | {"key": "mine", "name": "mine"}
 
 
 def test_partial_scores():

@@ -1,6 +1,5 @@
 import os
 import ssl
-import sys
 
 import pytest
 import trustme
@@ -17,10 +16,6 @@ def _dummy_key_and_no_other_source(_own_folder_and_environment, monkeypatch, tmp
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "aws-config"))
     monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "aws-credentials"))
-    # Each test writes its own `app` module.
-    monkeypatch.setattr(sys, "path", [*sys.path])
-    yield
-    sys.modules.pop("app", None)
 
 
 @pytest.fixture

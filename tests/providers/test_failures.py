@@ -10,7 +10,7 @@ import pytest
 from promptopus import GenerateOptions, ProviderError, create_provider_registry
 from tests.providers.vendors import FORMATS, KEY, VENDORS, cell, in_turn
 from tests.support.server import Reply, chat
-from tests.support.suites import compat, judge_at, read, write_suite
+from tests.support.suites import compat, judge_at, read, run, write_suite
 
 AT_ONCE = {"retry-after-ms": 0}
 
@@ -103,16 +103,14 @@ def test_each_vendors_hint_is_read(serve, headers, body, wait_ms):
     assert error.retry_after_ms == pytest.approx(wait_ms)
 
 
-def test_the_wait_after_a_429_is_not_latency(serve):
-    arrivals = []
-
+def test_the_wait_after_a_429_is_not_latency(serve, clock):
     def respond(request):
-        arrivals.append(time.perf_counter())
-        return chat("Hi") if arrivals[1:] else Reply({}, 429, {"Retry-After": 1})
+        clock.sleep(0.25)
+        return chat("Hi") if server.requests[1:] else Reply({}, 429, {"Retry-After": 1})
 
-    output = cell(compat(serve(respond)), retries=1)["output"]
-    # No bound on speed: the wait of a second and the latency are separate parts of this span.
-    assert 1000 + output["latencyMs"] <= (time.perf_counter() - arrivals[0]) * 1000
+    server, started = serve(respond), clock.now()
+    (result,) = run([compat(server)], clock=clock)["results"]
+    assert (result["output"]["latencyMs"], clock.now() - started) == (250, 1.5)
 
 
 def test_a_wait_that_is_too_long_is_not_sat_out(serve):

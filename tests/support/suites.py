@@ -6,6 +6,8 @@ from pathlib import Path
 import yaml
 
 from promptopus import resolve_suite, run_suite
+from promptopus.library import evaluate
+from promptopus.runner.options import RunOptions
 
 NON_EMPTY = {"type": "non-empty"}
 
@@ -40,9 +42,12 @@ def write_suite(*args, path="suite.yaml", **fields):
     return path
 
 
-def run(*args, options=None, **fields):
-    """The report of a run through the library."""
-    return run_suite(resolve_suite(suite_data(*args, **fields)), **(options or {}))
+def run(*args, options=None, clock=None, **fields):
+    """The report of a run through the library, or of the same run on a virtual clock."""
+    suite = resolve_suite(suite_data(*args, **fields))
+    if clock:
+        return evaluate(suite, RunOptions(**(options or {}), clock=clock))
+    return run_suite(suite, **(options or {}))
 
 
 def read(path="results.json"):
