@@ -1,20 +1,13 @@
 """Past a limit, a clear refusal, within a memory cap."""
 
 import resource
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from tests.support.paths import COMMAND
+from tests.support.memory import MIB, peak_mib
 from tests.support.server import chat
 from tests.support.suites import compat, numbered, write_suite
-
-MIB = 1024 * 1024
-PEAK = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def capped():
@@ -79,12 +72,26 @@ def test_a_template_that_multiplies_its_value(cli):
 
 
 def test_large_answers_are_held_in_memory_only_once(serve):
-    def peak_mib(cases):
-        suite = write_suite([compat(server)], numbered(cases))
-        done = subprocess.run(
-            [sys.executable, "-c", PEAK, COMMAND, "run", suite], capture_output=True, check=True
-        )
-        return int(done.stdout.split()[-1]) / (MIB if sys.platform == "darwin" else 1024)
+    def peak(cases):
+        return peak_mib("run", write_suite([compat(server)], numbered(cases)))
 
     server = serve(lambda request: chat(request.prompt + "x" * 50_000))
-    assert peak_mib(3000) - peak_mib(1000) < 1.5 * 2000 * 50_000 / MIB
+    assert peak(3000) - peak(1000) < 1.5 * 2000 * 50_000 / MIB
+
+
+@pytest.mark.parametrize(
+    ("defaults", "message"),
+    [
+        ({"prompt": "{{q}}" + "x" * 9000}, "limit of 512 MiB for a suite"),
+        (
+            {"prompt": "{{q}}", "repeat": 1000},
+            "60,000,000 samples would pass the limit of 1024 MiB",
+        ),
+    ],
+    ids=["text", "samples"],
+)
+def test_a_run_too_large_for_a_report_sends_nothing(cli, serve, defaults, message):
+    Path("rows.csv").write_text("q\n" + "".join(f"q{n}\n" for n in range(60_000)))
+    suite = write_suite([compat(server := serve())], defaults=defaults, dataset="rows.csv")
+    done = cli("run", suite, preexec_fn=capped)
+    assert (done.returncode, message in done.stderr, server.requests) == (1, True, [])

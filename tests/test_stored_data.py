@@ -1,4 +1,4 @@
-"""What version 1 wrote still opens. Never write these fixtures anew."""
+"""What each version wrote still opens. Never write these fixtures anew."""
 
 import shutil
 import sqlite3
@@ -29,3 +29,11 @@ def test_a_version_1_cache_answers_and_its_report_is_a_baseline():
     report = promptopus.run_suite(suite, cache_dir="cache", baseline=base, retries=0)
     assert [r["output"] for r in report["results"]] == [r["output"] for r in base["results"]]
     assert (report["gate"]["verdict"], report["gate"]["suiteChanges"]) == ("no-regression", [])
+
+
+def test_a_version_2_report_opens_whole_and_is_a_baseline():
+    report = promptopus.read_report(FIXTURES / "v2.report.json")
+    assert all(promptopus.render_report(report, name) for name in FORMATS)
+    whole = promptopus.expand_report(report)
+    assert whole["cases"][1]["prompt"] == "Returns are free. " * 600 + "Until when?"
+    assert promptopus.compare_reports(report, whole)["gate"]["baselineAnswers"] == []

@@ -54,15 +54,16 @@ class _Imports:
         self._active, wanted = folder, self.search_paths[folder]
         # Another suite's folder must not supply what this one lacks.
         foreign = (self.suite_folders & self._added) - {*wanted, *folder.parents}
-        self._added |= {path for path in wanted if str(path) not in sys.path}
-        moved = {str(path) for path in (*wanted, *foreign)}
-        sys.path[:] = [*map(str, wanted), *(entry for entry in sys.path if entry not in moved)]
         for name, module in list(sys.modules.items()):
             if "." not in name and (home := _home(name, module)):
                 found = _first_with(name, wanted, is_namespace=not vars(module).get("__file__"))
                 if found != home and (found or home in foreign):
                     names = [n for n in list(sys.modules) if n.partition(".")[0] == name]
                     self._set_aside[home, name] = {n: sys.modules.pop(n) for n in names}
+        # Only now, since a folder with no `__init__.py` finds its home by the path of the moment.
+        self._added |= {path for path in wanted if str(path) not in sys.path}
+        moved = {str(path) for path in (*wanted, *foreign)}
+        sys.path[:] = [*map(str, wanted), *(entry for entry in sys.path if entry not in moved)]
         for home, name in list(self._set_aside):
             if name not in sys.modules and _first_with(name, wanted, is_namespace=True) == home:
                 sys.modules.update(self._set_aside.pop((home, name)))

@@ -111,3 +111,38 @@ def test_a_wrong_file_gets_a_message_and_the_report_stays(show):
         expect(page.locator(".matrix")).to_be_visible()
     page.get_by_role("button", name="Dismiss").click()
     expect(page.get_by_role("alert")).to_be_empty()
+
+
+def test_a_picked_report_with_no_stored_verdict_shows_its_cells_and_is_never_green(show):
+    def picked(report):
+        page = show(run())
+        pick(page, json.dumps({k: v for k, v in report.items() if k not in ("cells", "verdict")}))
+        return page
+
+    for report in (shop.regressed_report(), shop.stopped_report()):
+        page, own = picked(report), show(report, "cases")
+        page.get_by_role("link", name="Cases", exact=True).click()
+        expect(page.locator(".grid")).to_have_text(own.text_content(".grid"))
+    expect(picked(shop.regressed_report()).locator(".verdict.fail h2")).to_have_text("Regression")
+    passed = picked(run(options={"baseline": run()}))
+    expect(passed.locator(".verdict.not-run h2")).to_have_text("No regression found")
+
+
+def test_shared_text_is_shown_whole_in_its_own_page_and_when_picked(show):
+    policy = "Returns are free. " * 12_000
+    cases = [{"id": f"c{n}", "prompt": f"{{{{source}}}}Q{n}", "source": policy} for n in range(9)]
+    report = run(cases=cases)
+    picked = show(run())
+    pick(picked, json.dumps(report))
+    picked.get_by_role("link", name="Cases", exact=True).click()
+    picked.locator("[data-case=c4]").click()
+    for page in (show(report, "case?id=c4"), picked):
+        expect(page.locator(".answers")).to_be_visible()
+        assert page.text_content("main").count(f"{policy}Q4") == 2
+
+
+def test_a_named_check_is_charted_and_filtered_by_its_name(show):
+    graders = [{"type": "contains", "value": value, "name": f"says-{value}"} for value in "qz"]
+    page = show(run(graders=graders), "cases?grader=says-z")
+    expect(page.locator(".grid td")).to_contain_text('Failsays-z · contains("z")')
+    expect(show(run(graders=graders)).locator("main")).to_contain_text("says-q")

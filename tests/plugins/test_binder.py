@@ -1,0 +1,73 @@
+from pathlib import Path
+
+import pytest
+
+from promptopus import ConfigError, Grader, create_provider_registry, provider
+from tests.support.suites import judge_at, numbered, run
+
+TURNS = [{"role": role, "content": role} for role in ("user", "assistant", "user")]
+CASE = {"id": "a", "messages": TURNS, "systemPrompt": "Be brief.", "vars": {"tenant": "shop"}}
+
+
+def through_decorator(function, cases=(CASE,), **options):
+    registry = create_provider_registry().register("bot", provider(function))
+    spec = {"name": "p", "kind": "bot", **options}
+    report = run([spec], list(cases), options={"create_provider": registry.create})
+    return report["results"][0]["output"]["text"]
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        (
+            "lambda prompt, system_prompt, messages: [system_prompt, len(messages)]",
+            '["Be brief.", 3]',
+        ),
+        (
+            "lambda prompt, system_prompt='', messages=(): [system_prompt, len(messages)]",
+            '["Be brief.", 3]',
+        ),
+        ("lambda prompt, tenant, size=3: [tenant, size]", '["shop", 3]'),
+        ("lambda prompt, *, vars, opts: [vars, len(opts.history)]", '[{"tenant": "shop"}, 2]'),
+    ],
+)
+def test_a_function_gets_the_same_either_way(source, text):
+    Path("app.py").write_text(f"answer = {source}")
+    report = run([{"name": "p", "kind": "python", "function": "app:answer"}], [CASE])
+    assert report["results"][0]["output"]["text"] == through_decorator(eval(source)) == text
+
+
+def test_an_option_beats_a_variable_and_rest_takes_only_options():
+    def bot(prompt, tenant, **rest):
+        return [tenant, rest]
+
+    assert through_decorator(bot, tenant="own", size=2) == '["own", {"size": 2}]'
+    assert through_decorator(bot) == '["shop", {}]'
+
+
+def test_a_parameter_that_nothing_fills_is_one_mistake_before_any_call():
+    calls = []
+    with pytest.raises(ConfigError) as caught:
+        through_decorator(lambda prompt, tenant: calls.append(prompt), [CASE, *numbered(50)])
+    (issue,) = caught.value.issues
+    assert 'nothing fills the parameter "tenant"' in issue.message
+    assert (calls, issue.message.endswith("and 49 others)")) == ([], True)
+
+
+def test_a_misspelt_option_is_refused():
+    with pytest.raises(ConfigError, match='unknown key "regoin"; did you mean "region"'):
+        through_decorator(lambda prompt, region="EU": region, regoin="US")
+
+
+def test_a_grader_says_what_it_needs(serve):
+    def graded(needs, **top):
+        def create(spec):
+            return Grader("mine", "judge", lambda ctx: True, needs=needs)
+
+        report = run(graders=[{"type": "mine"}], options={"create_grader": create}, **top)
+        return report["results"][0]["graderResults"][0]
+
+    with pytest.raises(ConfigError, match='top-level "judge" block'):
+        graded(["judge"])
+    assert 'the case has no "reference"' in graded(["reference"])["detail"]
+    assert graded([], judge=judge_at(serve(), apiKeyEnv="UNSET_KEY"))["passed"]
