@@ -1,7 +1,7 @@
 """The stages, joined. It prints nothing, never exits and discovers no files."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from promptopus.core.contracts import ProviderLike
 from promptopus.core.errors import ConfigError
 from promptopus.core.samples import Run
 from promptopus.core.spec import Spec
-from promptopus.core.suites import EvalSuite
+from promptopus.core.suites import EvalSuite, Plugins
 from promptopus.gate.spares import draw_spares, spare_counts
 from promptopus.gate.verdict import gate_run, has_gate
 from promptopus.graders import check_built_in
@@ -22,12 +22,24 @@ from promptopus.report.storage import read_report
 from promptopus.report.types import GateResult, Report, Shard
 from promptopus.runner.options import RunEvent, RunOptions
 from promptopus.runner.sampler import Runner
-from promptopus.suite.load import SuiteLoader
+from promptopus.suite.load import SuiteConfig, load_file, parse_text, resolve_data
 
-_loader = SuiteLoader(check_built_in)
-load_suite = _loader.load_suite
-parse_suite_config = _loader.parse_suite_config
-resolve_suite = _loader.resolve_suite
+
+def load_suite(path: str | Path, plugins: Plugins | None = None) -> EvalSuite:
+    """With `plugins`, a name that neither they nor a built-in provide is reported here."""
+    return load_file(path, plugins, check_built_in)
+
+
+def parse_suite_config(
+    text: str, file: str | None = None, plugins: Plugins | None = None
+) -> SuiteConfig:
+    """Parse and check a suite. Its paths are relative to `file`, or to the working directory."""
+    return parse_text(text, file, plugins, check_built_in)
+
+
+def resolve_suite(config: Mapping[str, Any], plugins: Plugins | None = None) -> EvalSuite:
+    """Apply the defaults and fill in the templates of a parsed suite, or of a plain dictionary."""
+    return resolve_data(config, plugins, check_built_in)
 
 
 def run_suite(

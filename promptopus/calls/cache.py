@@ -14,7 +14,7 @@ from promptopus.core.contracts import GenerateResult
 from promptopus.core.errors import ConfigError, Place, ProviderError, short_path
 from promptopus.core.files import MIB
 from promptopus.core.secrets import holds_secret
-from promptopus.providers.results import to_result
+from promptopus.providers.results import to_generate_result
 
 DEFAULT_FOLDER = Path(".promptopus/cache")
 MAX_AGE_DAYS = 30
@@ -56,7 +56,7 @@ class Cache:
                 self._note_lookup()
                 query = "SELECT answer FROM answers WHERE key = ? AND stored > ?"
                 row = self._db and self._db.execute(query, (key, self._oldest)).fetchone()
-            return to_result(GenerateResult(**json.loads(row[0]))) if row else None
+            return to_generate_result(GenerateResult(**json.loads(row[0]))) if row else None
         except sqlite3.Error as error:
             self._note(error)
         except (ValueError, TypeError, ProviderError):

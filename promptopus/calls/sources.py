@@ -4,7 +4,6 @@ import glob
 import hashlib
 import inspect
 import os
-import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 from promptopus.core.errors import ConfigError, is_users_file
 from promptopus.core.spec import Spec
 from promptopus.core.text import digest
+from promptopus.plugins.modules import loaded_modules
 
 _as_loaded: dict[Path, str] = {}
 
@@ -56,9 +56,7 @@ def _matching(spec: Spec, pattern: str) -> list[Path]:
 
 
 def _modules() -> Iterable[Path]:
-    files = (
-        getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())
-    )
+    files = (getattr(module, "__dict__", {}).get("__file__") for module in loaded_modules())
     own = (Path(f) for f in files if isinstance(f, str) and f.endswith(".py") and is_users_file(f))
     return (path for path in own if path.is_file())
 

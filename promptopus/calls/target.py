@@ -21,7 +21,7 @@ from promptopus.core.text import address_digest, canonical, column_name
 from promptopus.providers.adapter import adapted
 from promptopus.providers.base import timeout_seconds
 from promptopus.providers.prices import cost_at
-from promptopus.providers.results import to_result
+from promptopus.providers.results import to_generate_result
 
 PLUGIN_CONCURRENCY = 4
 _HOSTED = re.compile(
@@ -134,7 +134,7 @@ class Target:
         started = self._clock.now()
         value = self.provider.send(request)
         elapsed_ms = (self._clock.now() - started) * 1000
-        result = to_result(value)
+        result = to_generate_result(value)
         result.latency_ms = round(elapsed_ms if result.latency_ms is None else result.latency_ms, 2)
         return result
 

@@ -9,6 +9,7 @@ from promptopus.cli.console import say
 from promptopus.core.secrets import redact
 from promptopus.core.text import log_line
 from promptopus.render.wording import failure_lines
+from promptopus.report.outcome import outcome
 from promptopus.runner.options import RunEvent
 
 _STAGES = {
@@ -42,12 +43,11 @@ class Progress:
     def __call__(self, event: RunEvent) -> None:
         if event.type == "start":
             self._start(event)
-        elif event.sample:
-            state = event.sample.outcome
+        elif event.result:
+            state = outcome(event.result)
             self._outcomes[state] += 1
-            is_news = state == "error" or (state == "fail" and self._is_live)
-            if is_news and event.stage == "run" and event.result:
-                cell = " / ".join(event.sample.cell)
+            if event.stage == "run" and (state == "error" or (state == "fail" and self._is_live)):
+                cell = f"{event.result['caseId']} / {event.result['providerName']}"
                 self._tell(state, f"{cell}: {'; '.join(failure_lines(event.result))}")
             self._advance()
         else:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from functools import reduce
 from typing import Any, Literal, NamedTuple, Protocol, Self
 
@@ -133,10 +132,6 @@ def unusable_because(partial: str | None, failed: Iterable[bool]) -> str | None:
     return "Every call failed." if set(failed) == {True} else None
 
 
-def _timestamp() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
 @dataclass(slots=True)
 class Run:
     """This run's samples, or a baseline's, and what they were asked and graded with."""
@@ -154,7 +149,8 @@ class Run:
     filtered: bool = False
     partial: str | None = None
     """Why it stopped early."""
-    generated_at: str = field(default_factory=_timestamp)
+    generated_at: str = ""
+    """When its report was written, if it has one."""
     commit: str | None = None
 
     def why_not_evaluated(self) -> str | None:

@@ -75,7 +75,11 @@ def _case_changes(pairing: Pairing) -> Iterator[Change]:
             if not is_same(getattr(old, key), getattr(new, key))
         ]
         if old.graders and new.graders:
-            found += _grader_changes(graders_of(old), graders_of(new))
+            samples = (
+                s for name in pairing.head_columns for s in pairing.after.get((case_id, name), ())
+            )
+            labels = {score.name for sample in samples for score in sample.scores.values()}
+            found += _grader_changes(graders_of(old), graders_of(new), list(filter(None, labels)))
         for change in dict.fromkeys(found):
             affected.setdefault(change, []).append(case_id)
     for (what, weakens), cases in affected.items():
@@ -85,8 +89,9 @@ def _case_changes(pairing: Pairing) -> Iterator[Change]:
 
 
 def _grader_changes(
-    before: Sequence[Mapping[str, Any]], after: Sequence[Mapping[str, Any]]
+    before: Sequence[Mapping[str, Any]], after: Sequence[Mapping[str, Any]], labels: Sequence[str]
 ) -> Iterator[Change]:
+    """`labels` are the names that this run's checks go by."""
     added = [spec for spec in after if spec not in before]
     removed = [spec for spec in before if spec not in after]
     # A check that kept its name, or all but its name, is surely the same one.
@@ -96,7 +101,7 @@ def _grader_changes(
             if (new := next(alike, None)) is not None:
                 removed.remove(old)
                 added.remove(new)
-                yield from _option_changes(old, new)
+                yield from _option_changes(old, new, labels)
     for old in removed:
         options = {key: value for key, value in old.items() if key != "type"}
         yield (
@@ -114,14 +119,17 @@ def _differs_only_in_name(old: Mapping[str, Any], new: Mapping[str, Any]) -> boo
     return {**old, "name": None} == {**new, "name": None}
 
 
-def _option_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Change]:
+def _option_changes(
+    old: Mapping[str, Any], new: Mapping[str, Any], labels: Sequence[str]
+) -> Iterator[Change]:
     grader = str(old.get("type"))
     options = grader_options(grader)
     for key in dict.fromkeys((*old, *new)):
         was, now = (spec.get(key, options.defaults.get(key)) for spec in (old, new))
         if was != now:
             verb = _direction(options.limits.get(key), was, now, bool(new.get("not")))
-            is_naming = key == "name" and (was is None or options.name_is_label)
+            # A plugin's factory may read `name`, so only a first one is surely harmless.
+            is_naming = key == "name" and (options.name_is_label or (was is None and now in labels))
             detail = f"Grader {grader}: {key} {verb} from {_shown(was)} to {_shown(now)}"
             yield detail, verb != "tightened" and not is_naming
 

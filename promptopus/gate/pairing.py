@@ -101,8 +101,9 @@ def _checks_made(sample: Sample, has_specs: bool) -> dict[str, str]:
         return {key: redact(score.grader_id) for key, score in sample.scores.items()}
     made = {}
     for (key, score), spec in zip(sample.scores.items(), graders_of(sample.case), strict=False):
-        options = sorted(item for item in spec.items() if not (item[0] == "name" and score.name))
-        made[key] = redact(score.grader_id) + digest(options)
+        if grader_options(str(spec.get("type"))).name_is_label:
+            spec.pop("name", None)
+        made[key] = redact(score.grader_id) + digest(sorted(spec.items()))
     return made
 
 

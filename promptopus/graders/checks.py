@@ -13,7 +13,7 @@ from promptopus.core.spec import Spec
 from promptopus.core.suites import Factory
 from promptopus.core.text import as_text, digest, parse_json
 from promptopus.graders.base import missing_block, source_of
-from promptopus.graders.results import FAMILIES, to_result
+from promptopus.graders.results import FAMILIES, to_grader_result
 from promptopus.plugins.awaiting import awaited
 from promptopus.plugins.registry import call_factory
 from promptopus.suite.schema import grader_options
@@ -65,15 +65,15 @@ class Check:
 
     def grade(self, ctx: GradeContext) -> GraderResult:
         try:
-            _require_inputs(self.needs, ctx)
             if self._path:
                 if (field := _field(ctx.output.text, self._path)) is None:
                     # Not negated: an answer without the field meets neither form of the check.
                     detail = f"the answer is not JSON with a value at {self._path}"
                     return GraderResult(self.id, self.family, 0, False, detail)
                 ctx = replace(ctx, output=replace(ctx.output, text=field))
+            _require_inputs(self.needs, ctx)
             value = awaited(self.grader.grade(ctx), on_own_loop=True)
-            result = to_result(value, self.grader, self.spec)
+            result = to_grader_result(value, self.grader, self.spec)
         except (NotRun, KeyboardInterrupt):
             raise
         except BaseException as error:
@@ -137,8 +137,15 @@ def _as_grader(made: Any, spec: Spec) -> Grader:
             f"grade function and a family ({', '.join(FAMILIES)}), but returned {shown(made)}",
             spec.written_at(),
         )
-    is_whole = isinstance(made, Grader) and hasattr(made, "own_options")  # A subclass may not be.
-    return made if is_whole else Grader(grader_id, made.family, grade)
+    needs = getattr(made, "needs", None)
+    return Grader(
+        grader_id,
+        made.family,
+        grade,
+        needs if isinstance(needs, list | tuple | set | frozenset) else None,
+        getattr(made, "is_pure", False) is True,
+        getattr(made, "own_options", ()),
+    )
 
 
 def _require_inputs(needs: Collection[Need], ctx: GradeContext) -> None:

@@ -15,7 +15,7 @@ FAMILIES = get_args(Family)
 _FIELDS = ("grader_id", "family", "score", "passed", "detail", "error")
 
 
-def to_result(value: Any, grader: Grader, spec: Spec) -> GraderResult:
+def to_grader_result(value: Any, grader: Grader, spec: Spec) -> GraderResult:
     grader_id, family, score, passed, detail, error = _fields_of(value, spec)
     if not _is_bool(passed):
         raise _nonsense("a grader must return a bool, a score or a GraderResult", value)

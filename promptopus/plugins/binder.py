@@ -64,12 +64,14 @@ class BoundFunction:
 
     def request_arguments(self, prompt: str, opts: GenerateOptions) -> dict[str, Any]:
         """Raises ValueError for a parameter that nothing fills."""
+        # With no system prompt in the suite, a function that has its own keeps it.
+        own = getattr(self._open.get("system_prompt"), "default", None)
         offered = with_values(
             opts.vars,
             vars=opts.vars,
             variables=opts.vars,
             messages=opts.messages(prompt),
-            system_prompt=opts.system_prompt or "",
+            system_prompt=opts.system_prompt or (own if isinstance(own, str) else ""),
             opts=opts,
         )
         rest = opts.vars if self._takes_rest else {}

@@ -90,7 +90,8 @@ def _imported_as(node: ast.AST) -> Iterator[str]:
         for alias in node.names:
             if alias.name.partition(".")[0] == "promptopus":
                 yield f"{alias.asname or 'promptopus'}.define_config"
-    elif isinstance(node, ast.ImportFrom) and node.module == "promptopus" and not node.level:
+    elif isinstance(node, ast.ImportFrom) and not node.level:
+        is_ours = (node.module or "").partition(".")[0] == "promptopus"
         for alias in node.names:
-            if alias.name in ("define_config", "*"):
+            if is_ours and alias.name in ("define_config", "*"):
                 yield alias.asname or "define_config"

@@ -26,7 +26,7 @@ class _Imports:
         self.plugin_files: set[Path] = set()
         self.suite_folders: set[Path] = set()
         self._added: set[Path] = set()
-        self._set_aside: dict[tuple[Path, str], dict[str, ModuleType]] = {}
+        self.set_aside: dict[tuple[Path, str], dict[str, ModuleType]] = {}
         self._changed = threading.Condition()
         self._active: Path | None = None
         self._holders = 0
@@ -59,14 +59,14 @@ class _Imports:
                 found = _first_with(name, wanted, is_namespace=not vars(module).get("__file__"))
                 if found != home and (found or home in foreign):
                     names = [n for n in list(sys.modules) if n.partition(".")[0] == name]
-                    self._set_aside[home, name] = {n: sys.modules.pop(n) for n in names}
+                    self.set_aside[home, name] = {n: sys.modules.pop(n) for n in names}
         # Only now, since a folder with no `__init__.py` finds its home by the path of the moment.
         self._added |= {path for path in wanted if str(path) not in sys.path}
         moved = {str(path) for path in (*wanted, *foreign)}
         sys.path[:] = [*map(str, wanted), *(entry for entry in sys.path if entry not in moved)]
-        for home, name in list(self._set_aside):
+        for home, name in list(self.set_aside):
             if name not in sys.modules and _first_with(name, wanted, is_namespace=True) == home:
-                sys.modules.update(self._set_aside.pop((home, name)))
+                sys.modules.update(self.set_aside.pop((home, name)))
 
 
 _imports = _Imports()
@@ -99,6 +99,12 @@ def modules_of(suite_folder: Path) -> AbstractContextManager[None]:
         return nullcontext()
     _imports.suite_folders.add(suite_folder)
     return _imports.turn(suite_folder)
+
+
+def loaded_modules() -> list[object]:
+    """Those set aside too: a plugin that imported one still uses it."""
+    set_aside = [module for named in list(_imports.set_aside.values()) for module in named.values()]
+    return [*sys.modules.values(), *set_aside]
 
 
 def has_loaded_user_code() -> bool:

@@ -4,7 +4,7 @@ import copy
 import os
 from typing import Any
 
-from promptopus.core.contracts import Provider, ProviderLike
+from promptopus.core.contracts import ProviderLike
 from promptopus.core.messages import Request
 from promptopus.core.spec import Spec
 from promptopus.plugins.awaiting import awaited
@@ -16,7 +16,8 @@ from promptopus.providers.prices import tariff_by_name
 def adapted(provider: ProviderLike, spec: Spec) -> BaseProvider:
     # A built-in that was subclassed or patched is the user's code like any other.
     is_ours = type(provider).__module__.startswith(f"{__package__}.")
-    if is_ours and isinstance(provider, BaseProvider) and "generate" not in vars(provider):
+    is_patched = getattr(provider.generate, "__func__", None) is not BaseProvider.generate
+    if is_ours and isinstance(provider, BaseProvider) and not is_patched:
         return provider
     return _PluginProvider(provider, spec)
 
@@ -34,8 +35,8 @@ class _PluginProvider(BaseProvider):
         self.depends_on = list(paths) if isinstance(paths, list | tuple | set) else [paths]
 
     def check(self, request: Request) -> None:
-        if isinstance(self._provider, Provider) and self._provider.check_request:
-            self._provider.check_request(str(request.prompt), request.options())
+        if callable(check := getattr(self._provider, "check_request", None)):
+            check(str(request.prompt), request.options())
 
     def identity(self, request: Request) -> Any:
         # A plugin may act on its name, and reads its variables itself.

@@ -1,5 +1,6 @@
 """What the runner can ask of any provider. Users' own objects get here through `adapter`."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -71,9 +72,13 @@ class BaseProvider(ABC):
 
     @abstractmethod
     def send(self, request: Request) -> Any:
-        """One attempt. It gives a GenerateResult, or anything that `to_result` accepts."""
+        """One attempt. It gives a GenerateResult, or anything that `to_generate_result` accepts."""
 
     def generate(self, prompt: str, opts: GenerateOptions) -> GenerateResult:
         """The plugins' signature, so that a plugin can wrap a built-in."""
+        self.warm_up()
+        started = time.perf_counter()
         result: GenerateResult = self.send(Request.of(prompt, opts))
+        if result.latency_ms is None:
+            result.latency_ms = (time.perf_counter() - started) * 1000
         return result

@@ -24,7 +24,7 @@ _NUMBERS = (int, float, Decimal, Real)  # The abstract class last: it is slow to
 _COUNTS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_cache_written", "tokens_reasoning")
 
 
-def to_result(value: Any) -> GenerateResult:
+def to_generate_result(value: Any) -> GenerateResult:
     """From text, JSON data, a result, or a dictionary or object with a result's fields."""
     answer = GenerateResult(**{k: v for k, v in _fields_of(value).items() if v is not None})
     answer.text = text_of(answer.text)

@@ -1,15 +1,17 @@
 """A report, from a suite and its run. Here a run is redacted and takes its JSON shape."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any, cast
 
+from promptopus.core.errors import ConfigError
 from promptopus.core.samples import Column, Run
 from promptopus.core.secrets import redact
 from promptopus.core.suites import EvalSuite
 from promptopus.core.text import address_digest, column_name, digest
 from promptopus.report.records import CaseRecords, column_record, result_record
 from promptopus.report.restore import restore_run, restore_sample
-from promptopus.report.shared import pack
+from promptopus.report.shared import has_only_text, pack
 from promptopus.report.summary import summarize_columns
 from promptopus.report.types import GateResult, GateRules, Report, RunResult
 from promptopus.report.verdict import conclude
@@ -56,6 +58,8 @@ def build_report(suite: EvalSuite, results: Iterable[RunResult]) -> Report:
         else result
         for result in results
     ]
+    if not has_only_text({"results": results}):
+        raise ConfigError("these results refer to their report's shared text; use expand_report")
     columns = _columns_named(suite, {result["providerName"] for result in results})
     run = empty_run(suite, list(columns.values()))
     run.samples = [
@@ -85,7 +89,7 @@ def _report(suite: EvalSuite, run: Run, results: list[RunResult]) -> Report:
     hashes = [[case["id"], case["hash"]] for case in cases.values()]
     report: Report = {
         "suiteName": redact(suite.name),
-        "generatedAt": run.generated_at,
+        "generatedAt": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         "meta": {
             "promptopusVersion": __version__,
             "caseCount": len(run.cases),

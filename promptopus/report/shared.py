@@ -15,13 +15,17 @@ MARK = "$shared"
 LEAST_SAVING = MIB
 """A report that would save less stays plain throughout."""
 _LONGEST_TEXT = 128 * MIB
-FIELDS: dict[str, Any] = {
-    "cases": [dict.fromkeys(("prompt", "description", "source", "reference", "vars", "requests"))],
-    "setups": None,
-    "graderSets": None,
+_CASE_TEXTS = dict.fromkeys(("prompt", "description", "source", "reference"))
+_TEXTS: dict[str, Any] = {
+    "cases": [_CASE_TEXTS],
     "results": [{"output": {"text": None, "context": [None]}}],
     "spares": [{"output": {"text": None, "context": [None]}}],
     "gate": {"baselineAnswers": [{"text": None}]},
+}
+FIELDS = _TEXTS | {
+    "cases": [_CASE_TEXTS | {"vars": None, "requests": None}],
+    "setups": None,
+    "graderSets": None,
 }
 """Where a shared value may stand: at each None, or anywhere inside it."""
 
@@ -51,6 +55,13 @@ def unpacked(report: Report) -> Report:
 def expand_report(report: Report) -> Report:
     """The report with every shared value written out, as plain fields."""
     return cast(Report, _mapped(unpacked(report), FIELDS, _written_out))
+
+
+def has_only_text(report: Any) -> bool:
+    """Whether no reference is left where a text must be."""
+    found: set[bool] = set()
+    _mapped(report, _TEXTS, lambda value: found.add(isinstance(value, str | Pieces)))
+    return False not in found
 
 
 def text_in(report: Report, text: StoredText) -> str:

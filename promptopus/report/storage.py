@@ -9,7 +9,7 @@ from promptopus.core.errors import ConfigError, Place, short_path
 from promptopus.core.files import read_text, write_atomically
 from promptopus.core.size import MAX_REPORT_BYTES
 from promptopus.core.text import parse_json
-from promptopus.report.shared import unpacked
+from promptopus.report.shared import has_only_text, unpacked
 from promptopus.report.types import FORMAT_VERSION, Report
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
@@ -59,10 +59,9 @@ def _inconsistency(report: Report) -> str | None:
         ):
             return f"case {case['id']} names a setup or graders that are not there"
     try:
-        unpacked(report)
+        return None if has_only_text(unpacked(report)) else "it names shared text that is not there"
     except ValueError as error:
         return str(error)
-    return None
 
 
 def report_chunks(report: Report) -> Iterator[str]:

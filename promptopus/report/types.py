@@ -27,7 +27,7 @@ Shared.__doc__ = "A long value. Join its pieces; a number stands for that item o
 StoredText = str | Shared
 
 
-class Message(TypedDict):
+class Turn(TypedDict):
     role: str
     content: StoredText
 
@@ -36,7 +36,7 @@ class StoredRequest(TypedDict):
     """What a case asked. `setup` is a key of the report's `setups`."""
 
     prompt: NotRequired[StoredText]  # absent when it is the case's prompt
-    history: NotRequired[list[Message]]
+    history: NotRequired[list[Turn]]
     setup: str
 
 

@@ -3,19 +3,17 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 from promptopus.core.clock import Clock
 from promptopus.core.contracts import ProviderLike
-from promptopus.core.samples import Sample, Stage
+from promptopus.core.samples import Stage
 from promptopus.core.spec import Spec
-from promptopus.report.records import event_record
 from promptopus.report.types import RunResult
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class RunEvent:
     """Always delivered on the thread that started the run."""
 
@@ -23,13 +21,8 @@ class RunEvent:
     stage: Stage = "run"
     total: int = 0
     """For `start`: how many results the stage will give."""
+    result: RunResult | None = None
     message: str = ""
-    sample: Sample | None = field(default=None, repr=False)  # It is not redacted.
-
-    @cached_property
-    def result(self) -> RunResult | None:
-        """For `result`: the sample as a report holds it."""
-        return event_record(self.sample) if self.sample else None
 
 
 @dataclass

@@ -7,9 +7,11 @@ from functools import cache
 
 from promptopus.calls.caller import Caller
 from promptopus.calls.sources import hash_defining_file
+from promptopus.calls.spend import Ledger
 from promptopus.calls.target import Target
 from promptopus.core.contracts import GraderDeps, Need, ProviderLike
-from promptopus.core.errors import ConfigError, Issue, Mistakes
+from promptopus.core.errors import ConfigError, Issue, Mistakes, describe
+from promptopus.core.messages import Message, Request
 from promptopus.core.secrets import remember, remember_environment
 from promptopus.core.spec import Spec
 from promptopus.core.suites import Case, EvalSuite
@@ -23,8 +25,19 @@ from promptopus.runner.options import RunOptions
 from promptopus.runner.plan import Plan
 from promptopus.runner.targets import Targets
 
+MAX_IN_FLIGHT = 512
 
-def prepare(suite: EvalSuite, options: RunOptions, caller: Caller) -> Plan:
+
+def prepare(
+    suite: EvalSuite,
+    options: RunOptions,
+    on_retry: Callable[[str], None] = lambda message: None,
+    caller_type: type[Caller] = Caller,
+) -> Plan:
+    if (options.concurrency is not None and options.concurrency < 1) or options.retries < 0:
+        raise ConfigError("concurrency must be at least 1, and retries at least 0")
+    ledger, most = Ledger(options.max_cost_usd), options.concurrency or MAX_IN_FLIGHT
+    caller = caller_type(ledger, options.retries, most, options.stop, on_retry, options.clock)
     remember_environment()
     for spec in filter(None, (*suite.providers, suite.judge)):
         remember(os.environ.get(spec.get("apiKeyEnv", ""), "").strip())
@@ -77,6 +90,8 @@ def prepare(suite: EvalSuite, options: RunOptions, caller: Caller) -> Plan:
             mistakes.attempt(targets.finish, target)
     for target in under_test:
         mistakes.issues += _refused_requests(target, suite.cases)
+    if judge.target and (problem := _problem(judge.target, Request([Message("user", ("?",))]))):
+        mistakes.issues.append(Issue(problem, judge.target.spec.written_at()))
     mistakes.raise_any()
     return plan
 
@@ -94,14 +109,20 @@ def _build_checks(
 def _refused_requests(target: Target, cases: Iterable[Case]) -> Iterator[Issue]:
     refused: dict[str, list[Case]] = {}
     for case in cases if target.provider.is_application else ():
-        try:
-            for request in case.requests.values():
-                target.provider.check(target.configured(request))
-        except ValueError as error:
-            refused.setdefault(str(error), []).append(case)
+        problems = (_problem(target, request) for request in case.requests.values())
+        if problem := next(filter(None, problems), None):
+            refused.setdefault(problem, []).append(case)
     for message, (first, *others) in refused.items():
         more = f", and {plural(len(others), 'other')}" if others else ""
         yield Issue(f"{message} (for the case at {first.place}{more})", target.spec.written_at())
+
+
+def _problem(target: Target, request: Request) -> str | None:
+    try:
+        target.provider.check(target.configured(request))
+    except Exception as error:
+        return (str(error) if isinstance(error, ValueError) else "") or describe(error)
+    return None
 
 
 def _number_twins(cases: Sequence[Case], variant: str, sends_vars: bool) -> dict[str, int]:

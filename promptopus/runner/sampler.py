@@ -10,11 +10,11 @@ from typing import Self
 from promptopus.calls.cache import Cache
 from promptopus.calls.caller import INTERRUPTED, Caller
 from promptopus.calls.limiter import Limiter
-from promptopus.calls.spend import Ledger
 from promptopus.calls.target import PLUGIN_CONCURRENCY, Target
 from promptopus.core.errors import ConfigError
 from promptopus.core.samples import Column, Sample, Stage
 from promptopus.core.suites import EvalSuite
+from promptopus.report.records import event_record
 from promptopus.report.room import FULL, ReportRoom
 from promptopus.runner.converse import generate
 from promptopus.runner.grade import grade
@@ -22,7 +22,6 @@ from promptopus.runner.options import RunEvent, RunOptions
 from promptopus.runner.pool import Pool
 from promptopus.runner.prepare import prepare
 
-MAX_IN_FLIGHT = 512
 _MAX_THREADS, _LARGEST_POOL, _SMALLEST_POOL = 1536, 640, 48
 _POLL_S = 0.05
 _STORED_STAGES = ("run", "spares")
@@ -34,22 +33,12 @@ class Runner:
     def __init__(
         self, suite: EvalSuite, options: RunOptions, caller_type: type[Caller] = Caller
     ) -> None:
-        if (options.concurrency is not None and options.concurrency < 1) or options.retries < 0:
-            raise ConfigError("concurrency must be at least 1, and retries at least 0")
         self._options = options
         self._was_interrupted = False
         self._events = deque[RunEvent]()
-        self.ledger = Ledger(options.max_cost_usd)
         self.room = ReportRoom(suite)
-        caller = caller_type(
-            self.ledger,
-            options.retries,
-            options.concurrency or MAX_IN_FLIGHT,
-            options.stop,
-            lambda message: self._events.append(RunEvent("retry", message=message)),
-            options.clock,
-        )
-        self.plan = prepare(suite, options, caller)
+        self.plan = prepare(suite, options, self._announce_retry, caller_type)
+        self.ledger = self.plan.caller.ledger
 
     def __enter__(self) -> Self:
         folder = self._options.cache_dir
@@ -84,7 +73,8 @@ class Runner:
                 if stage in _STORED_STAGES and not self.room.admit(sample):
                     self.ledger.cut_short = FULL
                     sample = samples[index].not_run(FULL)
-                self._events.append(RunEvent("result", stage, sample=sample))
+                if self._options.on_event:
+                    self._events.append(RunEvent("result", stage, result=event_record(sample)))
                 done[index] = sample
             except BaseException as error:
                 crashes.append(error)
@@ -159,6 +149,9 @@ class Runner:
             event = self._events.popleft()
             if self._options.on_event:
                 self._options.on_event(event)
+
+    def _announce_retry(self, message: str) -> None:
+        self._events.append(RunEvent("retry", message=message))
 
     def _warn(self, message: str) -> None:
         self._events.append(RunEvent("warning", message=message))

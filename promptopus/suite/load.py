@@ -27,43 +27,37 @@ class SuiteConfig(dict[str, Any]):
     document: Document
 
 
-class SuiteLoader:
-    """Its three methods are the library's functions of the same names."""
+def load_file(path: str | Path, plugins: Plugins | None, check_grader: CheckGrader) -> EvalSuite:
+    with _collector_paused():
+        return _resolve(parse_yaml(read_text(path), short_path(path)), plugins, check_grader)
 
-    def __init__(self, check_grader: CheckGrader) -> None:
-        self._check_grader = check_grader
 
-    def load_suite(self, path: str | Path, plugins: Plugins | None = None) -> EvalSuite:
-        """With `plugins`, a name that neither they nor a built-in provide is reported here."""
-        with _collector_paused():
-            document = parse_yaml(read_text(path), short_path(path))
-            return _resolve(document, plugins, self._check_grader)
+def parse_text(
+    text: str, file: str | None, plugins: Plugins | None, check_grader: CheckGrader
+) -> SuiteConfig:
+    with _collector_paused():
+        document = parse_yaml(text, file)
+        _resolve(document, plugins, check_grader)
+    config = SuiteConfig(document.data)
+    config.document = document
+    return config
 
-    def parse_suite_config(
-        self, text: str, file: str | None = None, plugins: Plugins | None = None
-    ) -> SuiteConfig:
-        """Parse and check a suite. Its paths are relative to `file`, or to the working folder."""
-        with _collector_paused():
-            document = parse_yaml(text, file)
-            _resolve(document, plugins, self._check_grader)
-        config = SuiteConfig(document.data)
-        config.document = document
-        return config
 
-    def resolve_suite(self, config: Mapping[str, Any], plugins: Plugins | None = None) -> EvalSuite:
-        """Apply the defaults and fill in the templates of a parsed suite, or of a dictionary."""
-        document = Document(dict(config))
-        try:
-            # In pieces, since text that cases share is written out for each of them.
-            deque(json.JSONEncoder(allow_nan=False).iterencode(document.data), maxlen=0)
-        except (TypeError, ValueError, RecursionError) as error:
-            raise ConfigError(f"a suite must hold only JSON data: {error}") from None
-        if isinstance(config, SuiteConfig):
-            top = config.document.lines[id(config.document.data)]
-            document.file = config.document.file
-            document.lines = config.document.lines | {id(document.data): top}
-        with _collector_paused():
-            return _resolve(document, plugins, self._check_grader)
+def resolve_data(
+    config: Mapping[str, Any], plugins: Plugins | None, check_grader: CheckGrader
+) -> EvalSuite:
+    document = Document(dict(config))
+    try:
+        # In pieces, since text that cases share is written out for each of them.
+        deque(json.JSONEncoder(allow_nan=False).iterencode(document.data), maxlen=0)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ConfigError(f"a suite must hold only JSON data: {error}") from None
+    if isinstance(config, SuiteConfig):
+        top = config.document.lines[id(config.document.data)]
+        document.file = config.document.file
+        document.lines = config.document.lines | {id(document.data): top}
+    with _collector_paused():
+        return _resolve(document, plugins, check_grader)
 
 
 @contextmanager

@@ -84,3 +84,16 @@ def test_a_change_is_told_of_the_check_that_has_the_name():
         ("Grader max-length: chars loosened from 160 to 200: 1 case (c0)", True),
         ("Grader max-length: chars tightened from 900 to 800: 1 case (c0)", False),
     ]
+
+
+def test_a_plugins_name_counts_as_an_option_where_it_may_be_one():
+    def report(function, baseline=None, **fields):
+        options = {"create_grader": grader(function), "baseline": baseline}
+        return run(graders=[{"type": "mine", **fields}], options=options)
+
+    def weakens(function):
+        gate = report(function, report(function), name="lax")["gate"]
+        return [change["weakens"] for change in gate["suiteChanges"]]
+
+    assert weakens(lambda ctx: True) == [False]
+    assert weakens(lambda ctx, name="strict": True) == [True]

@@ -1,8 +1,18 @@
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
-from promptopus import ConfigError, Grader, create_provider_registry, provider
+from promptopus import (
+    ConfigError,
+    GenerateOptions,
+    Grader,
+    MockProvider,
+    OpenAIProvider,
+    Provider,
+    create_provider_registry,
+    provider,
+)
 from tests.support.suites import judge_at, numbered, run
 
 TURNS = [{"role": role, "content": role} for role in ("user", "assistant", "user")]
@@ -71,3 +81,47 @@ def test_a_grader_says_what_it_needs(serve):
         graded(["judge"])
     assert 'the case has no "reference"' in graded(["reference"])["detail"]
     assert graded([], judge=judge_at(serve(), apiKeyEnv="UNSET_KEY"))["passed"]
+
+
+def test_a_default_system_prompt_stays_when_the_suite_has_none():
+    def bot(prompt, system_prompt="You sell bicycles."):
+        return system_prompt
+
+    assert through_decorator(bot, numbered(1)) == "You sell bicycles."
+    assert through_decorator(bot) == "Be brief."
+
+
+def test_a_judge_that_lacks_an_option_stops_the_run_at_its_start():
+    registry = create_provider_registry().register("bot", provider(lambda prompt, region: region))
+    with pytest.raises(ConfigError, match='nothing fills the parameter "region"'):
+        run(
+            graders=[{"type": "judge-quality"}],
+            judge={"provider": "bot", "model": "m"},
+            options={"create_provider": registry.create},
+        )
+
+
+def test_a_check_of_requests_that_crashes_is_a_mistake():
+    bot = Provider("p", None, lambda prompt, opts: prompt, check_request=lambda prompt, opts: 1 / 0)
+    with pytest.raises(ConfigError, match="ZeroDivisionError"):
+        run(options={"providers": [bot]})
+
+
+def test_a_built_in_that_is_subclassed_patched_or_wrapped_is_called_as_written(monkeypatch, serve):
+    class Own(Provider):
+        def __init__(self):
+            self.name, self.model = "own", None
+            self.generate = OpenAIProvider(model="m", base_url=serve().url, api_key="k").generate
+
+    assert Own().generate("Hi", GenerateOptions()).latency_ms > 0
+    monkeypatch.setattr(MockProvider, "generate", lambda self, prompt, opts: "patched")
+    report = run(options={"providers": [Own(), MockProvider()]})
+    assert [result["output"]["text"] for result in report["results"]] == ["question 0", "patched"]
+
+
+def test_an_event_holds_no_key(monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", "sk-event-0123456789")
+    events = []
+    run(cases=[{"id": "a", "prompt": "sk-event-0123456789"}], options={"on_event": events.append})
+    assert asdict(events[1])["result"]["output"]["text"] == "[redacted]"
+    assert "sk-event" not in str(list(map(asdict, events)))

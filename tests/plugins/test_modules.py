@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import promptopus
-from tests.support.suites import numbered, write_suite
+from tests.support.suites import numbered, read, write_suite
 
 NAMES = ("one", "two")
 APPS = {
@@ -87,3 +87,20 @@ def test_a_suite_gets_its_module_back_as_it_left_it():
     sys.modules["app"].answer = lambda prompt: "patched"
     promptopus.run_suite(two)
     assert answers(promptopus.run_suite(one)) == {("one", "patched")}
+
+
+def test_an_edit_to_a_plugins_module_is_not_hidden_by_the_suites_of_the_same_name(cli):
+    suite = project("one", "neighbour")
+    Path("one/config.py").unlink()
+    Path("config.py").write_text(
+        "import words\nfrom promptopus import define_config, provider\n"
+        "config = define_config(providers={'bot': provider(lambda prompt: words.NAME)})"
+    )
+    providers = [
+        {"name": "bot", "kind": "bot", "dependsOn": ["app.py"]},
+        {"name": "one", "kind": "python", "function": "app:answer"},
+    ]
+    for word in ("old", "newer"):
+        Path("words.py").write_text(f"NAME = {word!r}")
+        cli("run", write_suite(providers, path=suite))
+        assert answers(read()) == {("bot", word), ("one", "one")}

@@ -11,7 +11,7 @@ from promptopus import ConfigError, GenerateResult, Provider, expand_report
 from promptopus.report import room, schema, storage
 from tests.support.memory import MIB, peak_mib
 from tests.support.server import chat
-from tests.support.suites import compat, numbered, run, write_suite
+from tests.support.suites import compat, numbered, run, suite_data, write_suite
 
 POLICY = "Returns are free for 30 days. " * 7000
 QUOTING = {"prompt": "{{source}}\nQ: {{q}}"}
@@ -149,3 +149,13 @@ def test_a_report_past_the_limit_does_not_replace_the_last_one(monkeypatch):
     with pytest.raises(ConfigError, match="would pass the limit"):
         stored(run(cases=numbered(9)))
     assert Path("r.json").read_text("utf-8") == before
+
+
+def test_references_are_refused_apart_from_their_report():
+    suite = promptopus.resolve_suite(suite_data(cases=sharing(7), defaults=QUOTING))
+    report = promptopus.run_suite(suite)
+    with pytest.raises(ConfigError, match="use expand_report"):
+        promptopus.build_report(suite, report["results"])
+    del report["shared"]
+    with pytest.raises(ConfigError, match="damaged report"):
+        stored(report)

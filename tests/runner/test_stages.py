@@ -11,7 +11,7 @@ from promptopus.report.summary import summarize
 from promptopus.runner.converse import generate
 from promptopus.runner.grade import grade
 from promptopus.runner.options import RunOptions
-from promptopus.runner.sampler import Runner
+from promptopus.runner.prepare import prepare
 from tests.support.suites import compat, run, suite_data
 
 HELLO = [{"type": "contains", "value": "hello", "name": "greets"}]
@@ -19,7 +19,7 @@ HELLO = [{"type": "contains", "value": "hello", "name": "greets"}]
 
 def prepared(server):
     suite = resolve_suite(suite_data([compat(server)], graders=HELLO))
-    plan = Runner(suite, RunOptions()).plan
+    plan = prepare(suite, RunOptions())
     return plan, plan.samples(suite.cases)[0]
 
 

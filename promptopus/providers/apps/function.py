@@ -13,7 +13,7 @@ from promptopus.plugins.binder import BoundFunction
 from promptopus.plugins.modules import importing_from
 from promptopus.providers.base import BaseProvider
 from promptopus.providers.prices import tariff_by_name
-from promptopus.providers.results import text_of, to_result
+from promptopus.providers.results import text_of, to_generate_result
 
 
 class PythonProvider(BaseProvider):
@@ -44,4 +44,4 @@ class PythonProvider(BaseProvider):
         if value is None:
             raise ProviderError(f"{self.spec['function']} returned None", kind="bad_response")
         is_result = isinstance(value, str | list | Mapping | GenerateResult)
-        return to_result(value) if is_result else GenerateResult(text_of(value))
+        return to_generate_result(value) if is_result else GenerateResult(text_of(value))

@@ -7,7 +7,8 @@ const SHOW_FILTERS = {
   errored: { label: "Errored", always: true, test: (cell) => cell.outcomes.includes("error") },
   flaky: {
     label: "Flaky",
-    test: ({ outcomes, status, grader }) => (grader ? stateOf(outcomes) : status) === "flaky",
+    test: ({ outcomes, status }) =>
+      status === "flaky" || (outcomes.includes("pass") && outcomes.includes("fail")),
   },
   regressed: { label: "Regressed", test: (cell) => isRegressed(cell) },
   fixed: { label: "Fixed", test: (cell) => cell.status === "fixed" },
