@@ -1,9 +1,10 @@
 """Long texts, kept as the pieces that they were made from, so that a shared piece is held once."""
 
 from collections.abc import Iterable, Sequence
+from typing import TypeGuard, cast
 
 ORDINARY_LENGTH = 10_000
-"""A report holds a text of up to this many characters in full, wherever it appears."""
+"""A report holds a text of up to this many characters in full, but for a long list's."""
 SHORTEST_SHARED = 100
 _JOINED_LENGTH = 1_000
 
@@ -39,6 +40,12 @@ Text = str | Pieces
 
 def pieces_of(text: Text) -> tuple[str, ...]:
     return (text,) if isinstance(text, str) else text.pieces
+
+
+def is_long_list(value: object) -> TypeGuard[list[str]]:
+    """Texts that are long together, such as the chunks that a retriever found."""
+    is_texts = isinstance(value, list) and all(isinstance(item, str) for item in value)
+    return is_texts and sum(map(len, cast(list[str], value))) > ORDINARY_LENGTH
 
 
 def joined(pieces: Sequence[str]) -> Text:

@@ -5,7 +5,7 @@ from json.encoder import encode_basestring
 from typing import Any
 
 from promptopus.core.files import MIB
-from promptopus.core.pieces import ORDINARY_LENGTH, SHORTEST_SHARED, Pieces, pieces_of
+from promptopus.core.pieces import ORDINARY_LENGTH, SHORTEST_SHARED, Pieces, is_long_list, pieces_of
 from promptopus.core.samples import Sample
 from promptopus.core.suites import Case
 
@@ -46,7 +46,7 @@ class SizeMeter:
         size = _CHECK_BYTES * len(sample.scores)
         if answer := sample.answer:
             own += [answer.reasoning or "", *map(repr, answer.tool_calls)]
-            size += sum(map(self.measure, (answer.text, *(answer.context or ()))))
+            size += self.measure(answer.text) + self.measure(answer.context)
         return size + _bytes("".join(own))
 
     def measure(self, value: Any) -> int:
@@ -60,7 +60,7 @@ class SizeMeter:
         if not isinstance(value, dict | list | tuple) or id(value) in self._containers:
             return _SCALAR_BYTES
         items = [*value, *value.values()] if isinstance(value, dict) else value
-        size = sum(map(self.measure, items))
+        size = sum(map(self._piece_bytes if is_long_list(value) else self.measure, items))
         if size > ORDINARY_LENGTH and not isinstance(value, tuple):
             self._containers[id(value)] = value
         return size + _SEPARATOR_BYTES

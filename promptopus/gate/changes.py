@@ -124,6 +124,8 @@ def _option_changes(
 ) -> Iterator[Change]:
     grader = str(old.get("type"))
     options = grader_options(grader)
+    if _has_same_name(old, new) and new["name"] in labels:
+        grader = f"{new['name']} ({grader})"
     for key in dict.fromkeys((*old, *new)):
         was, now = (spec.get(key, options.defaults.get(key)) for spec in (old, new))
         if was != now:

@@ -1,9 +1,10 @@
 """The built-in graders, and the registry that holds them."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from promptopus.core.contracts import GraderDeps
+from promptopus.core.errors import GraderError
 from promptopus.core.spec import Spec, as_spec
 from promptopus.core.suites import Factory
 from promptopus.graders import budgets, judged, numeric, patterns, structured, textual, tools
@@ -52,8 +53,19 @@ def create_grader_registry() -> GraderRegistry:
     return GraderRegistry().register_all(BUILT_IN)
 
 
+class _NoCalls:
+    """Stands in for the judge while a suite is loaded."""
+
+    def ask(self, *arguments: Any, **named: Any) -> NoReturn:
+        raise GraderError("no model can be called before the run starts")
+
+    evaluate = ask
+
+
 def check_built_in(spec: Spec, blocks: Collection[str]) -> None:
     """Raises ConfigError for what the schema cannot see. `blocks` are the suite's top keys."""
-    never_called: Any = object()
-    deps = GraderDeps(*(never_called if b in blocks else None for b in ("judge", "embeddings")))
+    judge = _NoCalls()
+    deps = GraderDeps(
+        judge if "judge" in blocks else None, judge.ask if "embeddings" in blocks else None
+    )
     create_check(BUILT_IN[spec["type"]], spec, deps, is_built_in=True)

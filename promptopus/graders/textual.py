@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from promptopus.core.contracts import GradeContext, Grader
+from promptopus.core.pieces import ORDINARY_LENGTH
 from promptopus.core.spec import Spec
 from promptopus.core.text import as_text, to_json
 from promptopus.graders.base import Grade, grader_of, option, quoted
@@ -32,10 +33,9 @@ def max_length(spec: Spec) -> Grader:
 
 def equals(spec: Spec) -> Grader:
     fold, trim = folding(spec), str.strip if option(spec, "trim") else str
-    expected = fold(trim(spec["value"]))
 
     def decide(ctx: GradeContext) -> Grade:
-        if fold(trim(ctx.output.text)) == expected:
+        if fold(trim(ctx.output.text)) == fold(trim(spec["value"])):
             return Grade(True, f"equals {quoted(spec['value'])}")
         return Grade(False, f"expected {quoted(spec['value'])}, got {quoted(ctx.output.text)}")
 
@@ -43,11 +43,13 @@ def equals(spec: Spec) -> Grader:
 
 
 def contains(spec: Spec) -> Grader:
-    fold, shown = folding(spec), to_json(spec["value"])
-    wanted, found, missing = fold(spec["value"]), f"found {shown}", f"missing {shown}"
+    fold, value = folding(spec), spec["value"]
+    # Each result repeats it twice, so a whole document is cut short.
+    shown = to_json(value) if len(value) <= ORDINARY_LENGTH else quoted(value)
 
     def decide(ctx: GradeContext) -> Grade:
-        return Grade(True, found) if wanted in fold(ctx.output.text) else Grade(False, missing)
+        is_found = fold(value) in fold(ctx.output.text)
+        return Grade(is_found, f"{'found' if is_found else 'missing'} {shown}")
 
     return grader_of(f"contains({shown})", decide)
 
@@ -72,10 +74,10 @@ def contains_all(spec: Spec) -> Grader:
 
 def one_of(spec: Spec) -> Grader:
     fold = folding(spec)
-    allowed = {fold(value.strip()) for value in spec["values"]}
 
     def decide(ctx: GradeContext) -> Grade:
         answer = ctx.output.text.strip()
+        allowed = (fold(value.strip()) for value in spec["values"])
         return Grade(fold(answer) in allowed, f"got {quoted(answer)}")
 
     return grader_of(f"one-of({_listed(spec['values'])})", decide)

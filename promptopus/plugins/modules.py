@@ -7,10 +7,10 @@ folder's code runs at a time, with the modules that would stand in for its own s
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from importlib.machinery import PathFinder
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 
@@ -25,11 +25,12 @@ class _Imports:
         """For each folder that code was loaded from, where its imports are looked for."""
         self.plugin_files: set[Path] = set()
         self.suite_folders: set[Path] = set()
-        self._added: set[Path] = set()
         self.set_aside: dict[tuple[Path, str], dict[str, ModuleType]] = {}
+        self._added: set[Path] = set()
         self._changed = threading.Condition()
         self._active: Path | None = None
         self._holders = 0
+        self._path_before: list[str] = []
 
     @contextmanager
     def turn(self, folder: Path, *, is_loading: bool = False) -> Iterator[None]:
@@ -39,6 +40,8 @@ class _Imports:
                 self._changed.wait_for(lambda: self._active == folder or not self._holders)
             if is_loading or self._active != folder:
                 self._activate(folder)
+            elif not self._holders:
+                self._path_before = list(sys.path)
             self._holders += 1
         token = _holds_turn.set(True)
         try:
@@ -47,26 +50,59 @@ class _Imports:
             _holds_turn.reset(token)
             with self._changed:
                 self._holders -= 1
+                if sys.path != self._path_before:
+                    self._adopt_inserted_paths(folder)
                 if not self._holders:
                     self._changed.notify_all()
 
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        """As an import hook: an application's `import config` passes over a plugin's config.py."""
+        if path is None and self._active and self._active / f"{name}.py" in self.plugin_files:
+            home = self._first_with(name, self.search_paths[self._active])
+            return PathFinder.find_spec(name, [str(home)]) if home else None
+        return None
+
     def _activate(self, folder: Path) -> None:
         self._active, wanted = folder, self.search_paths[folder]
-        # Another suite's folder must not supply what this one lacks.
-        foreign = (self.suite_folders & self._added) - {*wanted, *folder.parents}
+        # What lies nearer to another suite must not supply what this one lacks.
+        foreign = {
+            path
+            for other in list(self.suite_folders)
+            for path in self._added.intersection(self.search_paths[other])
+            if path not in wanted and _shared_depth(path, other) > _shared_depth(path, folder)
+        }
         for name, module in list(sys.modules.items()):
             if "." not in name and (home := _home(name, module)):
-                found = _first_with(name, wanted, is_namespace=not vars(module).get("__file__"))
+                found = self._first_with(name, wanted, not vars(module).get("__file__"))
                 if found != home and (found or home in foreign):
                     names = [n for n in list(sys.modules) if n.partition(".")[0] == name]
                     self.set_aside[home, name] = {n: sys.modules.pop(n) for n in names}
         # Only now, since a folder with no `__init__.py` finds its home by the path of the moment.
         self._added |= {path for path in wanted if str(path) not in sys.path}
-        moved = {str(path) for path in (*wanted, *foreign)}
-        sys.path[:] = [*map(str, wanted), *(entry for entry in sys.path if entry not in moved)]
+        others = [entry for entry in sys.path if Path(entry).resolve() not in foreign]
+        sys.path[:] = dict.fromkeys((*map(str, wanted), *others))
+        self._path_before = list(sys.path)
         for home, name in list(self.set_aside):
-            if name not in sys.modules and _first_with(name, wanted, is_namespace=True) == home:
+            if name not in sys.modules and self._first_with(name, wanted, True) == home:
                 sys.modules.update(self.set_aside.pop((home, name)))
+
+    def _adopt_inserted_paths(self, folder: Path) -> None:
+        """An application that adds its own `lib` to the path takes it along when it gives way."""
+        new = (entry for entry in sys.path if entry not in self._path_before)
+        inserted = {Path(entry).resolve() for entry in new if is_users_file(f"{entry}{os.sep}")}
+        own = inserted.union(self.search_paths[folder])
+        in_order = (path for entry in sys.path if (path := Path(entry).resolve()) in own)
+        self.search_paths[folder] = list(dict.fromkeys((*in_order, *own)))
+        self._added |= inserted
+        self._path_before = list(sys.path)
+
+    def _first_with(
+        self, name: str, folders: Sequence[Path], bare_too: bool = False
+    ) -> Path | None:
+        """A bare folder, with no `__init__.py`, counts only against another, as for Python."""
+        specs = ((folder, PathFinder.find_spec(name, [str(folder)])) for folder in folders)
+        having = [folder for folder, spec in specs if spec and (spec.has_location or bare_too)]
+        return min(having, key=lambda f: f / f"{name}.py" in self.plugin_files, default=None)
 
 
 _imports = _Imports()
@@ -76,14 +112,14 @@ _imports = _Imports()
 def importing_from(folder: Path, plugin_file: Path | None = None) -> Iterator[None]:
     """For loading code from a suite's or plugin's folder, or from the working directory."""
     folder = folder.resolve()
-    if plugin_file:
-        _imports.plugin_files.add(folder / plugin_file.name)
-    else:
+    known = _imports.search_paths.get(folder, [folder])
+    _imports.search_paths[folder] = list(dict.fromkeys((*known, Path.cwd())))
+    if plugin_file is None:
         _imports.suite_folders.add(folder)
-    paths = list(dict.fromkeys((folder, Path.cwd())))
-    if any(f.parent == folder and _first_with(f.stem, paths[1:]) for f in _imports.plugin_files):
-        paths.reverse()  # The application's own `import config` must not find the plugin file.
-    _imports.search_paths[folder] = paths
+    else:
+        _imports.plugin_files.add(folder / plugin_file.name)
+        if _imports not in sys.meta_path:
+            sys.meta_path.insert(0, _imports)
     with _imports.turn(folder, is_loading=True):
         # Bytecode is matched by size and whole seconds, so a quick edit could run the old code.
         before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
@@ -111,6 +147,10 @@ def has_loaded_user_code() -> bool:
     return bool(_imports.search_paths)
 
 
+def _shared_depth(one: Path, other: Path) -> int:
+    return len({one, *one.parents} & {other, *other.parents})
+
+
 def _home(name: str, module: object) -> Path | None:
     """The folder that a top-level module of the user's was found in."""
     spec = vars(module).get("__spec__") if isinstance(module, ModuleType) else None
@@ -120,12 +160,3 @@ def _home(name: str, module: object) -> Path | None:
     places = spec.submodule_search_locations if is_package else [spec.has_location and spec.origin]
     place = next(iter(places or ()), None)
     return Path(place).parent.resolve() if place and is_users_file(place + os.sep) else None
-
-
-def _first_with(name: str, folders: list[Path], is_namespace: bool = False) -> Path | None:
-    """A folder with no `__init__.py` counts only against another such, as it does for Python."""
-    for folder in folders:
-        spec = PathFinder.find_spec(name, [str(folder)])
-        if spec and (spec.has_location or is_namespace):
-            return folder
-    return None

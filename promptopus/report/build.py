@@ -1,5 +1,6 @@
 """A report, from a suite and its run. Here a run is redacted and takes its JSON shape."""
 
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, cast
@@ -66,7 +67,8 @@ def build_report(suite: EvalSuite, results: Iterable[RunResult]) -> Report:
         restore_sample(r, cases[r["caseId"]], columns[r["providerName"]]) for r in results
     ]
     report = _report(suite, run, results)
-    report["results"] = _in_order(report, results)
+    # A copy each, since `pack` would store once a list of context that two results are given.
+    report["results"] = _in_order(report, map(copy.deepcopy, results))
     return conclude(pack(report))
 
 

@@ -6,7 +6,15 @@ from functools import cache
 from typing import Any, cast
 
 from promptopus.core.files import MIB
-from promptopus.core.pieces import ORDINARY_LENGTH, SHORTEST_SHARED, Pieces, Text, joined, pieces_of
+from promptopus.core.pieces import (
+    ORDINARY_LENGTH,
+    SHORTEST_SHARED,
+    Pieces,
+    Text,
+    is_long_list,
+    joined,
+    pieces_of,
+)
 from promptopus.core.secrets import redact
 from promptopus.core.text import canonical
 from promptopus.report.types import FORMAT_VERSION, PLAIN_FORMAT_VERSION, Report, StoredText
@@ -24,6 +32,8 @@ _TEXTS: dict[str, Any] = {
 }
 FIELDS = _TEXTS | {
     "cases": [_CASE_TEXTS | {"vars": None, "requests": None}],
+    "results": [{"output": {"text": None, "context": None}}],
+    "spares": [{"output": {"text": None, "context": None}}],
     "setups": None,
     "graderSets": None,
 }
@@ -85,6 +95,8 @@ class _Packer:
             uses = self._containers[id(value)] = self._containers.get(id(value), 0) + 1
             if uses == 2 and (size := len(canonical(value))) > ORDINARY_LENGTH:
                 self._long[id(value)] = size
+            elif uses == 1 and is_long_list(value):
+                self._pieces.update(text for text in value if len(text) >= SHORTEST_SHARED)
             elif uses == 1:
                 for item in value.values() if isinstance(value, dict) else value:
                     self.count(item)
@@ -101,14 +113,18 @@ class _Packer:
             return {MARK: [self._index(id(value), value)]}
         if isinstance(value, dict):
             return {redact(key): self.pack(item) for key, item in value.items()}
+        if is_long_list(value):
+            return list(map(self._text, value))
         return list(map(self.pack, value)) if isinstance(value, list | tuple) else value
 
     def _text(self, text: Text) -> Any:
-        pieces, whole = pieces_of(text), redact(text)
+        pieces = pieces_of(text)
         is_shared = [self._pieces[piece] > 1 for piece in pieces]
         # A key that spans two pieces is found only in the whole.
-        if not any(is_shared) or "".join(map(self._redact, pieces)) != whole:
-            return whole
+        if not any(is_shared) or (
+            pieces[1:] and "".join(map(self._redact, pieces)) != redact(text)
+        ):
+            return redact(text)
         return {
             MARK: [
                 self._index(piece, piece) if shared else self._redact(piece)

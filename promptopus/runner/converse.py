@@ -8,7 +8,7 @@ from promptopus.calls.target import Target
 from promptopus.core.contracts import GenerateResult
 from promptopus.core.errors import NotRun, ProviderError
 from promptopus.core.messages import Answer, Message, tool_round
-from promptopus.core.pieces import ORDINARY_LENGTH, pieces_of, split_on
+from promptopus.core.pieces import ORDINARY_LENGTH, is_long_list, pieces_of, split_on
 from promptopus.core.samples import Failure, Sample
 from promptopus.runner.plan import Plan
 from promptopus.suite.schema import defaults_of
@@ -51,14 +51,13 @@ def _converse(
 
 def _held_once(result: GenerateResult, sample: Sample, held: dict[str, str]) -> Answer:
     """An application may quote a long prompt, or retrieve one document for every case."""
-
-    def kept(text: str) -> str:
-        return held.setdefault(text, text) if len(text) > ORDINARY_LENGTH else text
-
     answer = Answer.of(result)
     if len(result.text) > ORDINARY_LENGTH:
         text = split_on(result.text, pieces_of(sample.request.prompt))
-        answer.parts = (kept(text) if isinstance(text, str) else text, *result.tool_calls)
-    if result.context:
-        answer.context = list(map(kept, result.context))
+        answer.parts = (
+            held.setdefault(text, text) if isinstance(text, str) else text,
+            *result.tool_calls,
+        )
+    if is_long_list(result.context):
+        answer.context = [held.setdefault(chunk, chunk) for chunk in result.context]
     return answer

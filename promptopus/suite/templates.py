@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
-from promptopus.core.pieces import Pieces, Text, joined, pieces_of
-from promptopus.core.text import as_text, nearest
+from promptopus.core.pieces import ORDINARY_LENGTH, Pieces, Text, joined, pieces_of, split_on
+from promptopus.core.text import as_text, nearest, to_json
 
 MAX_FILLED_CHARACTERS = 32 * 1024 * 1024
 _PLACEHOLDER = re.compile(r'\{\{\s*(?:([\w.-]+)|"\{\{")\s*\}\}')
@@ -76,8 +76,21 @@ def _split(template: str) -> list[str]:
 
 
 def _as_text(value: Any) -> Text:
-    # Interned, since a list that many cases share is written out anew for each.
-    return value if isinstance(value, str | Pieces) else sys.intern(as_text(value))
+    if isinstance(value, str | Pieces):
+        return value
+    if len(text := as_text(value)) <= ORDINARY_LENGTH:
+        return text
+    # Interned, since data that many cases share is written out anew for each.
+    return joined(list(map(sys.intern, pieces_of(split_on(text, _long_strings(value))))))
+
+
+def _long_strings(value: Any) -> Iterator[str]:
+    """As JSON, in the order written."""
+    if isinstance(value, str) and len(value) > ORDINARY_LENGTH:
+        yield to_json(value)
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _long_strings(item)
 
 
 def fill_data(template: Any, values: Mapping[str, Any]) -> Any:

@@ -81,8 +81,8 @@ def test_a_change_is_told_of_the_check_that_has_the_name():
         return [{"type": "max-length", "name": name, "chars": chars} for name, chars in pairs]
 
     assert changes(limits(("sms", 160), ("page", 900)), limits(("page", 800), ("sms", 200))) == [
-        ("Grader max-length: chars loosened from 160 to 200: 1 case (c0)", True),
-        ("Grader max-length: chars tightened from 900 to 800: 1 case (c0)", False),
+        ("Grader sms (max-length): chars loosened from 160 to 200: 1 case (c0)", True),
+        ("Grader page (max-length): chars tightened from 900 to 800: 1 case (c0)", False),
     ]
 
 

@@ -15,6 +15,10 @@ APPS = {
     "neighbour": ("app", "import words\nanswer = lambda prompt: words.NAME"),
     "late import": ("app", "answer = lambda prompt: __import__('words').NAME"),
     "package": ("shop/app", "answer = lambda prompt: __import__('shop.words').words.NAME"),
+    "own path": (
+        "app",
+        "import sys\nsys.path.insert(0, {name!r} + '/src')\nanswer = lambda prompt: __import__('deep').NAME",
+    ),
     "bare folder": ("src/app", "from src import words\nanswer = lambda prompt: words.NAME"),
 }
 PLUGIN = """\
@@ -29,7 +33,7 @@ def project(name, app="late import", **suite):
     module, source = APPS[app]
     files = {f"{module}.py": source.format(name=name), "shop/__init__.py": "", "config.py": PLUGIN}
     files |= dict.fromkeys(
-        ("words.py", "late.py", "shop/words.py", "src/words.py"), f"NAME = {name!r}"
+        ("words.py", "late.py", "shop/words.py", "src/words.py", "src/deep.py"), f"NAME = {name!r}"
     )
     for file, text in files.items():
         Path(name, file).parent.mkdir(parents=True, exist_ok=True)
@@ -63,7 +67,21 @@ def test_providers_of_two_suites_in_one_run():
     assert answers(report) == {(name, name) for name in NAMES}
 
 
+def test_a_path_that_shared_code_added_serves_every_suite():
+    Path("lib").mkdir()
+    Path("lib/core_words.py").write_text("NAME = 'shared'")
+    Path("bootstrap.py").write_text("import sys\nsys.path.append('lib')")
+    for name in NAMES:
+        suite = promptopus.load_suite(project(name))
+        Path(name, "app.py").write_text(
+            "import bootstrap, core_words\nanswer = lambda p: core_words.NAME"
+        )
+        assert answers(promptopus.run_suite(suite)) == {(name, "shared")}
+
+
 def test_each_plugin_file_has_its_own_neighbours():
+    for file in ("config.py", "words.py"):
+        Path(file).write_text("NAME = 'the working directory'")
     files = {name: project(name, graders=[{"type": "own"}]) for name in NAMES}
     plugins = {name: promptopus.load_plugins(f"{name}/config.py") for name in NAMES}
     for name in NAMES:

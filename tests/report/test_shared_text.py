@@ -52,7 +52,10 @@ def test_every_place_that_repeats_long_text_holds_it_once():
     tools = [{"name": f"tool{n}", "description": "Finds an order. " * 9} for n in range(99)]
     report = run(
         cases=[case | {"reference": POLICY} for case in sharing(12)],
-        graders=[{"type": "equals", "value": "{{source}}"}, {"type": "contains", "value": "{{q}}"}],
+        graders=[
+            {"type": "contains", "value": "{{source}}"},
+            {"type": "contains", "value": "{{q}}"},
+        ],
         defaults=QUOTING | {"systemPrompt": "For {{q}}: {{source}}", "tools": tools},
         variants=[{"name": "plain"}, {"name": "careful", "prompt": "{{prompt}} Be careful."}],
         options={"providers": [Provider("p", None, retrieve)], "as_baseline": True},
@@ -67,6 +70,17 @@ def test_every_place_that_repeats_long_text_holds_it_once():
     )
     for format in ("table", "markdown", "junit", "csv"):
         assert promptopus.render_report(report, format) == promptopus.render_report(whole, format)
+
+
+def test_retrieved_chunks_and_a_document_inside_a_variable_are_stored_once():
+    chunks = [f"Chunk {n}. {POLICY[:2000]}" for n in range(50)]
+    app = Provider("p", None, lambda prompt, opts: GenerateResult("ok", context=chunks[::-1]))
+    cases = [{"id": f"c{n}", "vars": {"order": {"n": n, "terms": POLICY}}} for n in range(30)]
+    report = run(None, cases, None, {"prompt": "{{order}}"}, options={"providers": [app]})
+    text, whole = stored(report), expand_report(report)
+    assert (text.count("Chunk 7. "), len(text) < MIB) == (1, True)
+    assert whole["results"][3]["output"]["context"] == chunks[::-1]
+    assert json.loads(whole["cases"][3]["prompt"]) == cases[3]["vars"]["order"]
 
 
 @pytest.mark.parametrize(
