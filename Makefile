@@ -9,7 +9,7 @@ demo: .venv/.base
 # Compiled first: the tests start the command hundreds of times, perhaps with bytecode off.
 test: .venv/.test
 	$(BIN)/python -m compileall -q promptopus
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check .

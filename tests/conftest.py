@@ -17,7 +17,7 @@ _OUTSIDE = re.compile(r"(GITHUB|OPENAI|ANTHROPIC|AZURE|GOOGLE|GEMINI|AWS|CO|PROM
 
 def pytest_xdist_auto_num_workers():
     """Many tests spend their time waiting for a process or a time limit."""
-    return min(os.cpu_count() + 1, 16)
+    return min(2 * os.cpu_count(), 16)
 
 
 @pytest.fixture(autouse=True)

@@ -20,12 +20,12 @@ _MAX_WORKERS = 4
 
 T = TypeVar("T")
 _idle: list["subprocess.Popen[bytes]"] = []
-_seats = threading.Semaphore(_MAX_WORKERS)
+_slots = threading.Semaphore(_MAX_WORKERS)
 
 
 def isolated(function: Callable[..., T], *arguments: Any) -> T:
     request = json.dumps([function.__name__, arguments]).encode() + b"\n"
-    with _seats:
+    with _slots:
         try:
             worker = _idle.pop()
         except IndexError:

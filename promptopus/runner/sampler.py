@@ -35,7 +35,7 @@ class Runner:
     ) -> None:
         self._options = options
         self._was_interrupted = False
-        self._events = deque[RunEvent]()
+        self._events = deque[RunEvent | Sample]()
         self.room = ReportRoom(suite)
         self.plan = prepare(suite, options, self._announce_retry, caller_type)
         self.ledger = self.plan.caller.ledger
@@ -73,8 +73,7 @@ class Runner:
                 if stage in _STORED_STAGES and not self.room.admit(sample):
                     self.ledger.cut_short = FULL
                     sample = samples[index].not_run(FULL)
-                if self._options.on_event:
-                    self._events.append(RunEvent("result", stage, result=event_record(sample)))
+                self._events.append(sample)
                 done[index] = sample
             except BaseException as error:
                 crashes.append(error)
@@ -89,7 +88,7 @@ class Runner:
         if samples:
             self._events.append(RunEvent("start", stage, total=len(samples)))
             pools = [Pool(queue, work, size, self._options.clock) for queue in queues.values()]
-            self._supervise(pools, finished)
+            self._supervise(pools, finished, stage)
         if crashes:
             raise crashes[0]
         self._was_interrupted |= self._options.stop.is_set()
@@ -125,18 +124,20 @@ class Runner:
         usage = answer.usage._replace(cost_usd=target.cost(answer.as_result()))
         return sample.answered([replace(answer, usage=usage)], sample.cached)
 
-    def _supervise(self, pools: list[Pool[int]], finished: threading.Semaphore) -> None:
+    def _supervise(
+        self, pools: list[Pool[int]], finished: threading.Semaphore, stage: Stage
+    ) -> None:
         stop = self._options.stop
         try:
-            self._deliver()
+            self._deliver(stage)
             for pool in pools:
                 pool.grow()
             while not (finished.acquire(timeout=_POLL_S) or stop.is_set()):
                 if not self._events:  # Something slow, such as a runaway pattern, holds a pool up.
                     for pool in pools:
                         pool.grow(PLUGIN_CONCURRENCY)
-                self._deliver()
-            self._deliver()
+                self._deliver(stage)
+            self._deliver(stage)
         except BaseException:
             stop.set()
             raise
@@ -144,11 +145,13 @@ class Runner:
             for pool in pools:
                 pool.cancel()
 
-    def _deliver(self) -> None:
+    def _deliver(self, stage: Stage) -> None:
         for _ in range(len(self._events)):
             event = self._events.popleft()
-            if self._options.on_event:
-                self._options.on_event(event)
+            if on_event := self._options.on_event:
+                if isinstance(event, Sample):  # Only now, since its texts are written out in full.
+                    event = RunEvent("result", stage, result=event_record(event))
+                on_event(event)
 
     def _announce_retry(self, message: str) -> None:
         self._events.append(RunEvent("retry", message=message))
