@@ -126,7 +126,8 @@ def gate_merged(report: Report, suite: EvalSuite, options: RunOptions, baseline:
 
 def gate_stored(report: Report) -> Report:
     """With the verdict of its own hard rules, if it has any."""
-    return compare_reports(None, report) if has_gate(restore_run(report)) else report
+    run = _whole_run(report)
+    return with_gate(unpacked(report), gate_run(run, None, None)) if has_gate(run) else report
 
 
 def compare_reports(base: Report | None, head: Report) -> Report:

@@ -17,11 +17,12 @@ class Ledger:
         self._spend: Spend = {"calls": 0, "cachedCalls": 0, "spentUsd": 0.0, "savedUsd": 0.0}
 
     def check(self) -> None:
-        spent = self._spend["spentUsd"]
-        if self.cap_usd is not None and spent is None:
-            self.cut_short = "a call's cost is unknown, so the spend cap cannot be kept"
-        elif self.cap_usd is not None and spent is not None and spent >= self.cap_usd:
-            self.cut_short = f"the spend cap of ${as_text(self.cap_usd)} was reached"
+        if self.cap_usd is not None:
+            spent = self._spend["spentUsd"]
+            if spent is None:
+                self.cut_short = "a call's cost is unknown, so the spend cap cannot be kept"
+            elif spent >= self.cap_usd:
+                self.cut_short = f"the spend cap of ${as_text(self.cap_usd)} was reached"
         if self.cut_short:
             raise NotRun(self.cut_short)
 

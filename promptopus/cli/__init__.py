@@ -88,8 +88,8 @@ def _exit(code: int) -> None:
     if not has_loaded_user_code():
         os._exit(code)
     # It waits for threads that the user's code started, and those may never end.
-    timer = threading.Timer(_GRACE_S, os._exit, [code])
-    timer.daemon = True
     if threading.active_count() > 1:
+        timer = threading.Timer(_GRACE_S, os._exit, [code])
+        timer.daemon = True
         timer.start()
     sys.exit(code)

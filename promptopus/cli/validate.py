@@ -14,7 +14,7 @@ from promptopus.core.secrets import without_keys
 from promptopus.core.spec import Spec
 from promptopus.core.text import log_line, plural
 from promptopus.providers.mock import MockProvider
-from promptopus.runner.sampler import Runner
+from promptopus.runner.prepare import prepare
 
 
 def validate(
@@ -49,5 +49,5 @@ def _checked(path: Path, config: Path | None, no_config: bool) -> Project:
         return MockProvider(name=spec["name"])
 
     with without_keys():
-        Runner(project.suite, replace(options, create_provider=create_provider))
+        prepare(project.suite, replace(options, create_provider=create_provider))
     return project

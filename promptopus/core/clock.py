@@ -1,4 +1,4 @@
-"""Time, chance and every wait of a run, in one object that a simulation can replace."""
+"""Time, chance and waits for the pools, limiters and retries. A simulation can replace it."""
 
 import random
 import threading

@@ -79,7 +79,7 @@ _usage_fields = attrgetter(*Usage._fields)
 
 @dataclass(slots=True)
 class Answer(Message):
-    """A message from the provider under test, or from the judge."""
+    """A message from the provider under test, with what the call took."""
 
     usage: Usage = field(default_factory=Usage)
     finish: Finish = "stop"
@@ -171,6 +171,10 @@ class Request:
     def system_text(self) -> str | None:
         return None if self.system_prompt is None else str(self.system_prompt)
 
+    def history_turns(self) -> Sequence[Mapping[str, str]]:
+        """As providers and graders see it."""
+        return [message.as_turn() for message in self.history] or ()
+
     def setup(self) -> dict[str, Any]:
         """The part that many cases share, under the suite's own keys."""
         fields = {key: getattr(self, name) for key, name in SETUP_FIELDS.items()}
@@ -187,7 +191,7 @@ class Request:
             self.system_text,
             self.temperature,
             self.max_tokens,
-            [message.as_turn() for message in self.history] or (),
+            self.history_turns(),
             self.vars,
             self.tools,
             self.response_schema,

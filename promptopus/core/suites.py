@@ -50,7 +50,7 @@ class Case:
 
     @property
     def history(self) -> Sequence[Mapping[str, str]]:
-        return self.request.options().history
+        return self.request.history_turns()
 
     def as_asked(self, request: Request) -> TestCase:
         """What a grader sees of it."""
@@ -65,7 +65,7 @@ class Case:
             self.graders,
             self.tags,
             self.critical,
-            [message.as_turn() for message in request.history] or (),
+            request.history_turns(),
         )
 
 

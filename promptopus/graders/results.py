@@ -36,12 +36,10 @@ def to_grader_result(value: Any, grader: Grader, spec: Spec) -> GraderResult:
 
 def _fields_of(value: Any, spec: Spec) -> list[Any]:
     """In the order of `_FIELDS`, with None for those that it lacks."""
-    if hasattr(value, "passed"):
-        return [getattr(value, name, None) for name in _FIELDS]
     detail = None
     if isinstance(value, Verdict):
         value, detail = value.score, value.reasoning
-    elif isinstance(value, tuple) and len(value) == 2:
+    elif isinstance(value, tuple) and len(value) == 2 and not hasattr(value, "passed"):
         value, detail = value
     if _is_bool(value):
         value = {"passed": value, "detail": detail}

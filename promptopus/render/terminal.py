@@ -93,10 +93,8 @@ def _failures(report: Report) -> Iterator[str]:
     cells.sort(key=lambda cell: cell["status"] not in ("broken", "unconfirmed"))
     results = results_by_cell(report["results"]) if cells else {}
     for cell in cells[:_FAILURES_SHOWN]:
-        shown, outcomes = (
-            most_telling(results[cell["caseId"], cell["providerName"]]),
-            cell["outcomes"],
-        )
+        shown = most_telling(results[cell["caseId"], cell["providerName"]])
+        outcomes = cell["outcomes"]
         notes: list[str] = [] if cell["status"] == outcome(shown) else [cell["status"]]
         notes += [f"{outcomes.count('pass')}/{len(outcomes)} passed"] if len(outcomes) > 1 else []
         name = f"{log_line(cell['caseId'], 100)} / {log_line(cell['providerName'], 60)}"

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +11,7 @@ from promptopus.core.contracts import GradeContext, GraderResult
 from promptopus.core.errors import NotRun
 from promptopus.core.samples import Sample, Score
 from promptopus.graders.checks import Check
+from promptopus.plugins.modules import modules_of
 from promptopus.runner.judge import Grading, current_grading
 from promptopus.runner.plan import Plan
 from promptopus.suite.schema import defaults_of
@@ -41,14 +41,14 @@ def _results(
     checks: Sequence[Check], ctx: GradeContext, grading: Grading, plan: Plan
 ) -> list[GraderResult]:
     if all(check.grader.is_pure for check in checks):
-        with plan.own_modules(plan.judge.target) if plan.judge.target else nullcontext():
+        with plan.own_modules(plan.judge.target):
             return [check.grade(ctx) for check in checks]
     # Copies, so that a grader that edits them changes nothing for the report or the others.
     if ctx.output.tool_calls or ctx.output.context:
         ctx.output = copy.deepcopy(ctx.output)
     ctx.test_case.vars = copy.deepcopy(ctx.test_case.vars)
     results: list[GraderResult] = []
-    with plan.own_modules():
+    with modules_of(plan.targets.suite_folder):
         while remaining := checks[len(results) :]:
             # One hop to a watched thread for all the graders; a hung one costs another hop.
             deadline = grading.deadline = Deadline(_time_limit(remaining[0]))

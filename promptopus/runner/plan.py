@@ -46,8 +46,8 @@ class Plan:
     def all_targets(self) -> list[Target]:
         return [*self.targets.under_test.values(), *self.grading_targets()]
 
-    def own_modules(self, target: Target | None = None) -> AbstractContextManager[None]:
-        """For running a target's Python code or, with none, the graders'."""
-        if target and not target.provider.runs_in_process:
-            return nullcontext()
-        return modules_of(target.folder if target else self.targets.suite_folder)
+    def own_modules(self, target: Target | None) -> AbstractContextManager[None]:
+        """For calling a target, if it runs the user's Python."""
+        if target and target.provider.runs_in_process:
+            return modules_of(target.folder)
+        return nullcontext()

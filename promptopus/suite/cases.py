@@ -160,9 +160,10 @@ class CaseReader:
                     case.issue(f'no tool is named "{name}"', "toolResults", name)
                 )
         if tools:
-            declared = [{k: v for k, v in tool.items() if k != "result"} for tool in tools]
-            # One list for all the cases that share these tools.
-            request.tools = self._declarations.setdefault(id(tools), declared)
+            if id(tools) not in self._declarations:  # One list for all the cases that share them.
+                declared = [{k: v for k, v in tool.items() if k != "result"} for tool in tools]
+                self._declarations[id(tools)] = declared
+            request.tools = self._declarations[id(tools)]
             try:
                 request.tool_results = fill_data(results, values)
             except TemplateError as error:
