@@ -22,7 +22,7 @@ class Call(NamedTuple):
     target: Target
     request: Request
     sample: object
-    """Tells apart, in the cache, calls that send the same request."""
+    """Tells apart, in the cache, calls that send the same request. With None, it is not cached."""
     on_wait: OnWait
     usable: Callable[[GenerateResult], bool] | None = None
     """An answer that it rejects is not stored."""
@@ -49,7 +49,8 @@ class Caller:
 
     def call(self, call: Call) -> tuple[GenerateResult, bool]:
         """The answer, and whether it came from the cache."""
-        key = call.target.cache_key(call.request, call.sample) if self.cache else None
+        is_cached = self.cache and call.sample is not None
+        key = call.target.cache_key(call.request, call.sample) if is_cached else None
         if key is None or self.cache is None:
             return self._pay(call, None), False
         with self._after_equal_calls(key, call):

@@ -29,6 +29,8 @@ class Column:
     """A hash of where its calls go."""
     settings: Mapping[str, Any] | None = None
     """The provider's keys that shape a request. None if a later run could not ask the same."""
+    is_fixed_model: bool = False
+    """No change in the user's repository can alter its answer to the same request."""
 
 
 @dataclass(slots=True)

@@ -83,5 +83,9 @@ class EvalSuite:
     file: str | None = None
     filtered: bool = False
     """Whether only some of the file's cases or providers were selected."""
+    selection: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The `providers`, `tags` and `cases` that were asked for."""
+    all_cases: Sequence[Case] | None = None
+    """All of the file's cases, once `cases` may be only some of them."""
     stored_bytes: int = 0
     """About what the file's cases take in a report."""

@@ -14,7 +14,7 @@ from promptopus.report.records import CaseRecords, column_record, result_record
 from promptopus.report.restore import restore_run, restore_sample
 from promptopus.report.shared import has_only_text, pack
 from promptopus.report.summary import summarize_columns
-from promptopus.report.types import GateResult, GateRules, Report, RunResult
+from promptopus.report.types import GateResult, GateRules, Report, RunResult, Selection
 from promptopus.report.verdict import conclude
 from promptopus.version import __version__
 
@@ -111,6 +111,7 @@ def _report(suite: EvalSuite, run: Run, results: list[RunResult]) -> Report:
         report["meta"]["suiteFile"] = suite.file
     if run.filtered:
         report["meta"]["filtered"] = True
+        report["meta"]["selection"] = cast(Selection, redact(dict(suite.selection)))
     if run.partial:
         report["meta"]["partial"] = run.partial
     if run.rules is not None:

@@ -28,7 +28,10 @@ _TEXTS: dict[str, Any] = {
     "cases": [_CASE_TEXTS],
     "results": [{"output": {"text": None, "context": [None]}}],
     "spares": [{"output": {"text": None, "context": [None]}}],
-    "gate": {"baselineAnswers": [{"text": None}]},
+    "gate": {
+        "baselineAnswers": [{"text": None, "context": [None]}],
+        "cases": [{"example": {"output": {"text": None, "context": [None]}}}],
+    },
 }
 FIELDS = _TEXTS | {
     "cases": [_CASE_TEXTS | {"vars": None, "requests": None}],

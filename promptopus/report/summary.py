@@ -24,8 +24,9 @@ def summarize_columns(
     for column in columns:
         own = by_column.get(column.name, [])
         summaries.append(summarize(column, own))
-        if by_tag := _by_tag(own):
-            summaries[-1]["byTag"] = by_tag
+        if tagged := _by_tag(own):
+            summaries[-1]["byTag"] = {tag: _check_tally(tagged[tag]) for tag in tagged}
+            summaries[-1]["casesByTag"] = {tag: _case_tally(tagged[tag]) for tag in tagged}
     return summaries
 
 
@@ -35,6 +36,7 @@ def summarize(column: Column, samples: Sequence[Sample]) -> ProviderSummary:
     cells = by_cell(samples).values()
     tally = _check_tally(samples)
     pass_rate = tally["passed"] / tally["total"] if tally["total"] else 0.0
+    case_pass_rate = _case_tally(samples)["passed"] / len(samples) if samples else 0.0
     unanswered = [sample.outcome for sample in samples if sample.failure]
     latencies = sorted(usage.latency_ms or 0 for usage in usages)
     cost = total(usage.cost_usd for usage in usages) if usages else None
@@ -63,6 +65,8 @@ def summarize(column: Column, samples: Sequence[Sample]) -> ProviderSummary:
             "totalIn": None if tokens_in is None else int(tokens_in),
             "totalOut": None if tokens_out is None else int(tokens_out),
         },
+        "casePassRate": case_pass_rate,
+        "casePassRateInterval": wilson_interval(case_pass_rate, len(cells)),
         "passRateInterval": wilson_interval(pass_rate, len(cells)),
         "checks": tally,
         "checkErrorCount": sum(score.error for score in scores),
@@ -86,12 +90,16 @@ def summarize(column: Column, samples: Sequence[Sample]) -> ProviderSummary:
     return summary
 
 
-def _by_tag(samples: Iterable[Sample]) -> dict[str, Tally]:
+def _by_tag(samples: Iterable[Sample]) -> dict[str, list[Sample]]:
     tagged: dict[str, list[Sample]] = {}
     for sample in samples:
         for tag in sample.case.tags:
             tagged.setdefault(redact(tag), []).append(sample)
-    return {tag: _check_tally(tagged[tag]) for tag in sorted(tagged)}
+    return dict(sorted(tagged.items()))
+
+
+def _case_tally(samples: Sequence[Sample]) -> Tally:
+    return {"passed": sum(sample.outcome == "pass" for sample in samples), "total": len(samples)}
 
 
 def _check_tally(samples: Iterable[Sample]) -> Tally:

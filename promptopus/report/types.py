@@ -17,9 +17,8 @@ VerdictName = Literal[
 ]
 
 
-CellStatus = Literal[
-    "broken", "unconfirmed", "critical", "error", "flaky", "fixed", "fail", "not-run", "pass"
-]
+ChangeStatus = Literal["broken", "unconfirmed", "newly-failing", "drifted", "flaky", "fixed"]
+CellStatus = Literal[ChangeStatus, "accepted", "critical", "error", "fail", "not-run", "pass"]
 Tone = Literal["pass", "fail", "error", "warning", "neutral"]
 
 Shared = TypedDict("Shared", {"$shared": list[int | str]})
@@ -183,6 +182,8 @@ class ProviderSummary(TypedDict):
     cost: Cost
     latency: Latency
     tokens: Tokens
+    casePassRate: NotRequired[float]  # the share of samples that passed every check
+    casePassRateInterval: NotRequired[Interval]
     passRateInterval: NotRequired[Interval]  # Wilson, 95%, with n the number of cases
     checks: NotRequired[Tally]
     checkErrorCount: NotRequired[int]
@@ -190,7 +191,8 @@ class ProviderSummary(TypedDict):
     cachedCount: NotRequired[int]
     flakyCount: NotRequired[int]
     scoredByFamily: NotRequired[dict[str, Coverage]]
-    byTag: NotRequired[dict[str, Tally]]
+    byTag: NotRequired[dict[str, Tally]]  # checks
+    casesByTag: NotRequired[dict[str, Tally]]  # samples
     judge: NotRequired[JudgeSpend]
 
 
@@ -220,6 +222,14 @@ class Shard(TypedDict):
     count: int
 
 
+class Selection(TypedDict, total=False):
+    """The options that chose a part of the suite."""
+
+    providers: list[str]
+    tags: list[str]
+    cases: list[str]
+
+
 class Meta(TypedDict):
     promptopusVersion: str
     caseCount: int
@@ -231,6 +241,7 @@ class Meta(TypedDict):
     commit: NotRequired[str]
     repeat: NotRequired[int]
     filtered: NotRequired[bool]  # only some cases or providers were selected
+    selection: NotRequired[Selection]
     partial: NotRequired[str]  # why the run stopped early
     shard: NotRequired[Shard]
     durationMs: NotRequired[float]
@@ -246,11 +257,22 @@ class Limits(TypedDict, total=False):
     maxLatencyIncrease: float
 
 
+class Minimums(TypedDict, total=False):
+    """For one named check, or one tag."""
+
+    minPassRate: float
+    minScore: float
+
+
 class GateRules(Limits, total=False):
     """The suite's `gate` block, with `--min-pass-rate` applied."""
 
     providers: dict[str, Limits]
+    checks: dict[str, Minimums]
+    tags: dict[str, Minimums]
     exclude: list[str]
+    accept: dict[str, str]
+    brokenCases: Literal["block", "report"]
     spareSamples: float
 
 
@@ -262,6 +284,18 @@ class RuleResult(TypedDict):
     outcome: Literal["passed", "failed", "unknown"]
     detail: str
     caseId: NotRequired[str]
+
+
+class CheckComparison(TypedDict):
+    """A check that several cases share. Each figure is a mean over those cases."""
+
+    check: str  # what to call it
+    cases: int
+    passRateBefore: float
+    passRateAfter: float
+    scoreBefore: NotRequired[float]  # of a check that gives scores between 0 and 1
+    scoreAfter: NotRequired[float]
+    worse: bool  # whether the suite test found that it fell
 
 
 class ColumnComparison(TypedDict):
@@ -276,22 +310,54 @@ class ColumnComparison(TypedDict):
     pValue: float
     change: Literal["worse", "same", "better"]  # by the suite test
     detectableDrop: float | None  # share of cases; null if no drop would show in the suite test
+    checks: NotRequired[list[CheckComparison]]
+    drifted: NotRequired[bool]  # it fell, but so did the base
 
 
 class CaseChange(TypedDict):
-    """A case whose samples changed.
+    """A case whose samples changed. Those that fell the most come first.
 
-    `broken` is confirmed. `unconfirmed` got worse, but could not be tested. `flaky` gave mixed
-    results. `fixed` failed on the baseline and passes now.
+    `broken` is confirmed. `unconfirmed` got worse, but was not confirmed on its own.
+    `newly-failing` is a new case that fails, or one that fails a new or changed check. `drifted`
+    fails with the base's request too. `flaky` gave mixed results. `fixed` failed on the baseline
+    and passes now.
     """
 
     caseId: str
     providerName: str
-    status: Literal["broken", "unconfirmed", "flaky", "fixed"]
-    before: Tally
+    status: ChangeStatus
+    before: Tally  # the base's record; 0 of 0 for a new case
     after: Tally
     freshBefore: NotRequired[Tally]
     freshAfter: NotRequired[Tally]
+    check: NotRequired[str]  # the key of the check that the tallies count, if not the whole case
+    example: NotRequired[RunResult]  # a fresh sample that failed, if none of the run's own did
+
+
+class ScoreChange(TypedDict):
+    """One of the largest changes in a case's mean score."""
+
+    caseId: str
+    providerName: str
+    check: str  # what to call it
+    before: float
+    after: float
+
+
+class AcceptedCase(TypedDict):
+    """An entry of `gate.accept`."""
+
+    caseId: str
+    reason: str
+    isNew: bool  # the baseline did not have it
+    passes: bool  # every sample passed, so the entry can go
+
+
+class Acceptance(TypedDict):
+    """`--accept` let a regression through."""
+
+    reason: str
+    findings: list[str]  # what would have failed the gate
 
 
 class BaselineAnswer(TypedDict):
@@ -302,11 +368,13 @@ class BaselineAnswer(TypedDict):
     text: StoredText
     passed: bool
     toolCalls: NotRequired[list[ToolCallRecord]]
+    context: NotRequired[list[StoredText]]  # what it retrieved, if that differs too
 
 
 class SuiteChange(TypedDict):
     detail: str
     weakens: bool
+    changesExpected: NotRequired[bool]  # another answer is now the right one
 
 
 class BaselineRecord(TypedDict):
@@ -327,6 +395,12 @@ class GateResult(TypedDict):
     cases: list[CaseChange]
     baselineAnswers: list[BaselineAnswer]
     suiteChanges: list[SuiteChange]
+    scoreChanges: NotRequired[list[ScoreChange]]
+    advice: NotRequired[list[str]]  # what to do about the reasons
+    blockingCases: NotRequired[list[str]]  # the ids that `gate.accept` would have to name
+    canAccept: NotRequired[bool]  # whether `--accept` would let the run pass
+    acceptedCases: NotRequired[list[AcceptedCase]]
+    acceptance: NotRequired[Acceptance]
 
 
 class CellRecord(TypedDict):
@@ -343,6 +417,7 @@ class VerdictRecord(TypedDict):
 
     headline: str
     tone: Tone
+    summary: NotRequired[list[str]]  # our own sentences, for the first lines
     reasons: list[str]  # why it did not pass
 
 
@@ -360,7 +435,7 @@ class Report(TypedDict):
     graderSets: NotRequired[dict[str, list[dict[str, Any]]]]
     pluginGraders: NotRequired[dict[str, str]]  # by type, a hash of the file that defines it
     gateRules: NotRequired[GateRules]
-    spares: NotRequired[list[RunResult]]  # extra samples, for a later run's confirmation
+    spares: NotRequired[list[RunResult]]  # with `results`, a baseline's record of each case
     gate: NotRequired[GateResult]
     cells: NotRequired[list[CellRecord]]
     verdict: NotRequired[VerdictRecord]

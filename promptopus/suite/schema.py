@@ -59,6 +59,10 @@ class GraderOptions(NamedTuple):
     """Those that state the right answer."""
     limits: dict[str, str]
     """Whether each is an `upper` or a `lower` limit."""
+    lists: dict[str, str]
+    """Whether more items in each make the check looser (`upper`) or stricter (`lower`)."""
+    latency: list[str]
+    """Those that limit how long a call takes."""
     name_is_label: bool
     """Whether `name` is known to mean nothing to the grader itself."""
 
@@ -77,6 +81,8 @@ def grader_options(grader_type: str | None) -> GraderOptions:
         having("templates"),
         having("expected"),
         {key: side for side in ("upper", "lower") for key in having(f"{side}Limits")},
+        {key: side for side in ("upper", "lower") for key in having(f"{side}Lists")},
+        having("latency"),
         "$ref" in (definition(parts[1]) or {}).get("properties", {}).get("name", {}),
     )
 

@@ -40,4 +40,12 @@ def select(
         raise ConfigError(map(Issue, issues or ["no case matches both the tags and the ids"]))
     chosen = [spec for spec in suite.providers if not providers or spec["name"] in providers]
     filtered = suite.filtered or (len(chosen), len(kept)) != (len(names), len(ids))
-    return replace(suite, providers=chosen, cases=kept, filtered=filtered)
+    asked = {"providers": providers, "tags": tags, "cases": cases}
+    return replace(
+        suite,
+        providers=chosen,
+        cases=kept,
+        filtered=filtered,
+        selection={**suite.selection, **{key: list(one) for key, one in asked.items() if one}},
+        all_cases=suite.all_cases or suite.cases,
+    )
