@@ -1,114 +1,157 @@
-"""The share of simulated pull requests that the gate blocks: `python -m benchmarks.gate`."""
+"""The share of simulated pull requests that the gate blocks: `python -m benchmarks.gate [TRIALS]`.
+
+Each trial goes through `gate_run`, as a real run does. Only the answers are made up.
+"""
 
 import random
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Literal
+from typing import NamedTuple
 
 from tabulate import tabulate
 
-from promptopus.core.samples import Cell
-from promptopus.gate.decision import Draw, decide
-from promptopus.gate.spares import DEFAULT_SPARES
-from promptopus.gate.statistics import Count, Pair
-
-Change = Literal["none", "one broken", "10% worse"]
-Baseline = Literal["replayed", "spares", "neither"]
+from promptopus.core.messages import Answer, Message, Request
+from promptopus.core.samples import Column, Run, Sample, Score, Stage
+from promptopus.core.spec import Spec
+from promptopus.core.suites import Case
+from promptopus.gate.record import LENGTH
+from promptopus.gate.verdict import GateOptions, gate_run
 
 # Out of ten cases: the chance that a sample of each passes.
-CHANCES = (0.99,) * 7 + (0.8,) * 2 + (0.3,)
-BROKEN = 0.02
-MOST_FALSE_BLOCKS = 0.05
-FEWEST_CAUGHT = {1: 0.88, 3: 0.97}
+USUAL = (0.99,) * 7 + (0.8,) * 2 + (0.3,)
+BROKEN, DRIFT, SLIDE, SLIDE_STEPS = 0.02, 0.15, 0.03, 10
+
+
+class Setting(NamedTuple):
+    cases: int
+    checks: int
+    asks_base: bool
+    chances: Sequence[float] = USUAL
+    columns: int = 1
 
 
 @dataclass
-class _World:
-    """Stands in for the models. The change is to the first column alone."""
+class World:
+    """Stands in for the models. A version of the system is known by its system prompt."""
 
+    setting: Setting
     rng: random.Random
-    change: Change
-    baseline: Baseline
+    kept: dict[str, float] = field(default_factory=dict)
+    """By version, the share of its passes that the first check keeps in the first column."""
+    broken: str | None = None
+    vendor: float = 1
     calls: int = 0
 
-    def sample(self, cell: Cell, side: str, count: int) -> Count:
-        chance = CHANCES[int(cell[0]) % len(CHANCES)]
-        if side == "head" and cell[1] == "0":
-            chance *= 0.9 if self.change == "10% worse" else 1
-            chance = BROKEN if (self.change, cell[0]) == ("one broken", "0") else chance
-        return Count(sum(self.rng.random() < chance for _ in range(count)), count)
-
-    def can_replay(self, cell: Cell) -> bool:
-        return self.baseline == "replayed"
-
-    def spares(self, cells: Sequence[Cell]) -> list[Count]:
-        return [
-            self.sample(cell, "base", DEFAULT_SPARES * (self.baseline == "spares"))
-            for cell in cells
+    def __post_init__(self) -> None:
+        self.keys = [f"check {n}" for n in range(self.setting.checks)]
+        self.graders = [Spec({"type": "contains", "value": key}) for key in self.keys]
+        self.scores = {
+            (key, passed): Score(key, "deterministic", passed, passed, "")
+            for key, passed in product(self.keys, (False, True))
+        }
+        settings = {"model": "m"} if self.setting.asks_base else None
+        self.columns = [
+            Column(str(n), str(n), "", "m", "k", "e", settings) for n in range(self.setting.columns)
         ]
 
-    def draw(self, draws: Sequence[Draw]) -> list[Count]:
-        self.calls += sum(len(draw.samples) for draw in draws)
-        return [self.sample(cell, side, len(samples)) for cell, side, samples in draws]
+    def run(self, version: str, spares: int = 0) -> Run:
+        cases = [
+            Case(id, {"": Request([Message("user", (id,))], version)}, graders=self.graders)
+            for id in map(str, range(self.setting.cases))
+        ]
+        wanted = [Sample(case, column, case.request) for case in cases for column in self.columns]
+        return Run(cases, self.columns, self.draw(wanted), self.draw(wanted * spares))
 
+    def blocks(self, run: Run, base: Run) -> bool:
+        return gate_run(run, base, self).gate["outcome"] != "passed"
 
-def simulate(
-    cases: int, columns: int, repeat: int, change: Change, baseline: Baseline, trials: int
-) -> tuple[float, float]:
-    """The share blocked, and the extra calls for each cell."""
-    world = _World(
-        random.Random(f"{cases} {columns} {repeat} {change} {baseline}"), change, baseline
-    )
-    blocked = 0
-    for _ in range(trials):
-        pairs = {
-            column: {
-                case: Pair(
-                    *(world.sample((case, column), side, repeat) for side in ("base", "head"))
-                )
-                for case in map(str, range(cases))
-            }
-            for column in map(str, range(columns))
-        }
-        # A suspect that can be neither confirmed nor cleared blocks too, with exit 4.
-        blocked += any(
-            decision.regressed
-            or any((s.status, s.basis) == ("unconfirmed", "head-alone") for s in decision.suspects)
-            for decision in decide(pairs, world).values()
+    def push(self, version: str, base: Run | None) -> tuple[Run, bool]:
+        """A run of the base branch, and whether it went red."""
+        run = self.run(version)
+        gate, spares = gate_run(run, base, self, GateOptions(as_baseline=True))
+        return replace(run, spares=spares), gate["outcome"] != "passed"
+
+    def draw(self, samples: Sequence[Sample], stage: Stage = "run") -> list[Sample]:
+        self.calls += len(samples)
+        return [self._answered(sample) for sample in samples]
+
+    def _answered(self, sample: Sample) -> Sample:
+        index, version, chance = int(sample.case.id), sample.request.system_prompt, self.rng.random
+        usual = self.setting.chances[index % len(self.setting.chances)]
+        chances = [(usual * self.vendor) ** (1 / len(self.keys))] * len(self.keys)
+        if sample.column.name == "0":
+            chances[0] *= self.kept.get(str(version), 1)
+            chances[0] = BROKEN if (version, index) == (self.broken, 0) else chances[0]
+        scores = {k: self.scores[k, chance() < p] for k, p in zip(self.keys, chances, strict=True)}
+        answer = Answer("assistant", (str(chance()),))
+        return Sample(
+            sample.case, sample.column, sample.request, sample.number, [answer], False, scores
         )
-    return blocked / trials, world.calls / trials / cases / columns
+
+    def can_ask(self, column: Column) -> bool:
+        return True
+
+    def regrade(self, samples: Sequence[Sample]) -> list[Sample]:
+        return list(samples)
+
+    time = regrade
+
+    def repriced(self, sample: Sample, discounts: bool = True) -> Sample:
+        return sample
+
+    def stopped_early(self) -> None:
+        return None
 
 
-def main(trials: int = 1000) -> None:
-    baselines: tuple[Baseline, ...] = ("replayed", "spares", "neither")
-    changes: tuple[Change, ...] = ("none", "one broken", "10% worse")
-    rows, missed = [], False
-    for cases, columns, repeat in product((20, 100, 500), (1, 3), (1, 3)):
-        row: list[object] = [cases, columns, repeat]
-        for baseline in baselines:
-            (noise, calls), (broken, _), (worse, _) = (
-                simulate(cases, columns, repeat, change, baseline, trials) for change in changes
-            )
-            missed |= noise > MOST_FALSE_BLOCKS
-            missed |= baseline != "neither" and broken < FEWEST_CAUGHT[repeat]
-            row.append(" / ".join(f"{100 * share:.1f}" for share in (noise, broken, worse)))
-            row += [f"{calls:.2f}"] if baseline == "replayed" else []
-        rows.append(row)
-    headers = (
-        "Cases",
-        "Columns",
-        "`repeat`",
-        "Replayed",
-        "Extra calls a cell",
-        "Spares",
-        "Neither",
-    )
-    print(f"Percent blocked: {' / '.join(changes)}\n")
-    print(tabulate(rows, headers, tablefmt="github", disable_numparse=True))
-    sys.exit("A target was missed." if missed else 0)
+def pull_request(world: World, base: Run | None = None, **change: object) -> bool:
+    world.vendor = 1
+    base = base or world.run("base", LENGTH - 1)
+    vars(world).update(change, calls=0)
+    return world.blocks(world.run("head"), base)
 
 
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+def slide(world: World) -> bool:
+    base = world.run("base", LENGTH - 1)
+    for step in range(1, SLIDE_STEPS + 1):
+        world.kept[str(step)] = (1 - SLIDE) ** step
+        if world.blocks(world.run(str(step)), base):
+            return True
+        base, is_red = world.push(str(step), base)
+        if is_red:
+            return True
+    return False
+
+
+def unchanged_push(world: World) -> bool:
+    """After three earlier ones, so that the record is one that the gate itself has kept."""
+    base, is_red = None, False
+    for step in range(5):
+        world.calls = 0
+        base, is_red = world.push(str(step), base)
+    return is_red
+
+
+SCENARIOS: dict[str, Callable[[World], bool]] = {
+    "No change": pull_request,
+    "One broken": lambda world: pull_request(world, broken="head"),
+    "10% worse": lambda world: pull_request(world, kept={"head": 0.9}),
+    "20% worse, first baseline": lambda world: pull_request(
+        world, world.push("base", None)[0], kept={"head": 0.8}
+    ),
+    "Vendor 15% worse": lambda world: pull_request(world, vendor=1 - DRIFT),
+    "Ten slides of 3%": slide,
+    "Unchanged push": unchanged_push,
+}
+
+
+def simulate(setting: Setting, scenario: str, trials: int) -> tuple[float, float]:
+    """The share blocked, and the calls of the last run as a multiple of a plain run's."""
+    rng, blocked, calls = random.Random(f"{setting} {scenario}"), 0, 0
+    for _ in range(trials):
+        world = World(setting, rng)
+        blocked += SCENARIOS[scenario](world)
+        calls += world.calls
+    return blocked / trials, calls / trials / setting.cases / setting.columns

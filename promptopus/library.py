@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +10,11 @@ from promptopus.core.errors import ConfigError
 from promptopus.core.samples import Run
 from promptopus.core.spec import Spec
 from promptopus.core.suites import EvalSuite, Plugins
-from promptopus.gate.spares import draw_spares, spare_counts
-from promptopus.gate.verdict import gate_run, has_gate
+from promptopus.gate.latency import with_fresh_latency
+from promptopus.gate.record import first_record
+from promptopus.gate.verdict import GateOptions, gate_run, has_gate
 from promptopus.graders import check_built_in
-from promptopus.report.build import empty_run, report_of, with_gate
+from promptopus.report.build import empty_run, report_of, with_gate, with_spares
 from promptopus.report.restore import restore_run
 from promptopus.report.shards import add_spend, share_of
 from promptopus.report.shared import unpacked
@@ -57,6 +57,7 @@ def run_suite(
     baseline: Report | str | Path | None = None,
     as_baseline: bool = False,
     shard: Shard | None = None,
+    accept: str | None = None,
 ) -> Report:
     """Run every case in every column, and gate the run if the suite has rules or a baseline.
 
@@ -67,38 +68,35 @@ def run_suite(
         *(max_cost_usd, stop or threading.Event()),
     )
     base = read_report(baseline) if isinstance(baseline, str | Path) else baseline
-    return evaluate(suite, options, base, as_baseline, shard)
+    return evaluate(suite, options, base, GateOptions(as_baseline, accept), shard)
 
 
 def evaluate(
     suite: EvalSuite,
     options: RunOptions,
     baseline: Report | None = None,
-    as_baseline: bool = False,
+    gating: GateOptions | None = None,
     shard: Shard | None = None,
 ) -> Report:
-    started = options.clock.now()
+    started, gating = options.clock.now(), gating or GateOptions()
     if shard and (baseline or not 1 <= shard["index"] <= shard["count"]):
         raise ConfigError(
             "a shard is I of N, from 1 to N, and takes no baseline: the merged run is gated"
         )
     base = _whole_run(baseline) if baseline else None
     runner, gate = Runner(suite, options), None
-    run = empty_run(suite, runner.plan.columns)
-    run.cases = share_of(suite.cases, shard) if shard else suite.cases
-    run.plugin_graders = runner.plan.plugin_graders
-    spares = spare_counts(run) if as_baseline else {}
-    runner.room.reserve(
-        run.cases, {c.name: run.repeat + spares.get(c.name, 0) for c in run.columns}
-    )
+    run = _unanswered_run(suite, runner, shard)
+    is_gated = bool(base or gating.as_baseline or has_gate(run))
     with runner:
         run.samples = runner.draw(runner.plan.samples(run.cases))
+        if is_gated:
+            run.samples = with_fresh_latency(run.samples, runner)
         run.partial = runner.stopped_early()
-        if as_baseline and not run.why_not_evaluated():
-            run.spares = draw_spares(run, runner)
+        if shard and gating.as_baseline:
+            run.spares = runner.room.admitted_spares(first_record(run, runner))
             run.partial = runner.stopped_early()
-        if not shard and (base or as_baseline or has_gate(run)):
-            gate = _gate_live(run, base, runner)
+        elif is_gated and not shard:
+            gate = _gate_live(run, base, runner, gating)
     report = report_of(suite, run, gate)
     if shard:
         report["meta"]["shard"] = shard
@@ -107,39 +105,62 @@ def evaluate(
     return report
 
 
-def gate_merged(report: Report, suite: EvalSuite, options: RunOptions, baseline: Report) -> Report:
-    """Gate merged shards as the unsharded run would have been, confirmation included."""
-    base, runner = _whole_run(baseline), Runner(suite, options)
-    expected = report_of(suite, empty_run(suite, runner.plan.columns))
-    if expected["meta"]["suiteHash"] != report["meta"].get("suiteHash"):
+def gate_merged(
+    report: Report,
+    suite: EvalSuite,
+    options: RunOptions,
+    baseline: Report | None,
+    gating: GateOptions,
+) -> Report:
+    """Gate merged shards as the unsharded run would have been, fresh samples included."""
+    base, runner = _whole_run(baseline) if baseline else None, Runner(suite, options)
+    run = _unanswered_run(suite, runner, None)
+    if report_of(suite, run)["meta"]["suiteHash"] != report["meta"].get("suiteHash"):
         raise ConfigError("the shards were run with another suite, or with other options")
+    stored, columns = restore_run(report), {column.name: column for column in run.columns}
+    cases = {case.id: case for case in run.cases}
     # Fresh samples are asked as the suite says, not as the report, which is redacted.
-    run = replace(restore_run(report), cases=suite.cases, columns=runner.plan.columns)
+    for sample in (*stored.samples, *stored.spares):
+        sample.case, sample.column = cases[sample.case.id], columns[sample.column.name]
+        sample.request = sample.case.requests[sample.column.variant]
+    run.samples, run.spares, run.partial = stored.samples, stored.spares, stored.partial
     with runner:
-        gate = _gate_live(run, base, runner)
-    meta = report["meta"].copy()
+        gate = _gate_live(run, base, runner, gating)
+    merged = unpacked(report).copy()
+    merged["meta"] = meta = merged["meta"].copy()
     meta["spend"] = add_spend([meta["spend"], runner.ledger.spend()])
     if run.partial:
         meta["partial"] = run.partial
-    return with_gate({**unpacked(report), "meta": meta}, gate)
+    return with_gate(with_spares(merged, run.spares), gate)
 
 
 def gate_stored(report: Report) -> Report:
     """With the verdict of its own hard rules, if it has any."""
     run = _whole_run(report)
-    return with_gate(unpacked(report), gate_run(run, None, None)) if has_gate(run) else report
+    return with_gate(unpacked(report), gate_run(run, None, None).gate) if has_gate(run) else report
 
 
-def compare_reports(base: Report | None, head: Report) -> Report:
+def compare_reports(base: Report | None, head: Report, accept: str | None = None) -> Report:
     """`head` with a verdict from stored results alone. Suspects stay unconfirmed."""
     baseline = _whole_run(base) if base else None
-    return with_gate(unpacked(head), gate_run(_whole_run(head), baseline, None))
+    gated = gate_run(_whole_run(head), baseline, None, GateOptions(accept=accept))
+    return with_gate(unpacked(head), gated.gate)
 
 
-def _gate_live(run: Run, base: Run | None, runner: Runner) -> GateResult:
-    gate = gate_run(run, base, runner)
+def _unanswered_run(suite: EvalSuite, runner: Runner, shard: Shard | None) -> Run:
+    run = empty_run(suite, runner.plan.columns)
+    run.cases = share_of(suite.cases, shard) if shard else suite.cases
+    run.plugin_graders = runner.plan.plugin_graders
+    runner.room.reserve(run.cases, {column.name: run.repeat for column in run.columns})
+    return run
+
+
+def _gate_live(run: Run, base: Run | None, runner: Runner, gating: GateOptions) -> GateResult:
+    gate, spares = gate_run(run, base, runner, gating)
     run.partial = runner.stopped_early() or run.partial
     gate["baselineAnswers"] = list(filter(runner.room.admit_old_answer, gate["baselineAnswers"]))
+    if gating.as_baseline:
+        run.spares = runner.room.admitted_spares(spares)
     return gate
 
 

@@ -18,9 +18,10 @@ def compare(
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="Also write HEAD with the verdict, as JSON.")
     ] = None,
+    accept: opt.Accept = None,
 ) -> None:
     """Compare two reports offline. Nothing is sent, so suspects stay unconfirmed."""
-    report = compare_reports(read_report(base), read_report(head))
+    report = compare_reports(read_report(base), read_report(head), accept)
     if out:
         Outputs(out, None).check(base)
         write_report(report, out)

@@ -18,6 +18,12 @@ def _finite(value: float | None) -> float | None:
     return value
 
 
+def _reason(value: str | None) -> str | None:
+    if value is not None and (not value.strip() or value.startswith("--")):
+        raise typer.BadParameter("must give a reason")
+    return value
+
+
 def _known_format(name: str) -> str:
     if name not in FORMATS:
         raise typer.BadParameter(f"must be one of {', '.join(FORMATS)}")
@@ -152,7 +158,17 @@ AsBaseline = Annotated[
     bool,
     typer.Option(
         "--as-baseline",
-        help="Gate the run, and store spare samples of columns that cannot be replayed.",
+        help="Gate the run, and store a record of each case. With --baseline, carry that one on.",
+        rich_help_panel=_GATE,
+    ),
+]
+Accept = Annotated[
+    str | None,
+    typer.Option(
+        "--accept",
+        metavar="REASON",
+        callback=_reason,
+        help="Let a regression through, for this reason.",
         rich_help_panel=_GATE,
     ),
 ]
@@ -160,7 +176,7 @@ Gated = Annotated[
     bool,
     typer.Option(
         "--gate",
-        help="Gate the run even with no rules or baseline, so that errors exit 4.",
+        help="Give the run a verdict, even with no rules or baseline.",
         rich_help_panel=_GATE,
     ),
 ]
@@ -171,7 +187,7 @@ MinPassRate = Annotated[
         min=0,
         max=1,
         callback=_finite,
-        help="Fail if a column's pass rate is lower.",
+        help="Fail if a lower share of a column's cases pass.",
         rich_help_panel=_GATE,
     ),
 ]

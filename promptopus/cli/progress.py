@@ -16,7 +16,8 @@ _STAGES = {
     "run": "Running",
     "regrade": "Grading the baseline again",
     "confirm": "Confirming on fresh samples",
-    "spares": "Storing spare samples",
+    "spares": "Drawing the baseline's record",
+    "time": "Measuring latency again",
 }
 _LOG_EVERY_S = 10
 _LIVE_LINES, _LOGGED_LINES = 50, 5
@@ -44,7 +45,8 @@ class Progress:
         if event.type == "start":
             self._start(event)
         elif event.result:
-            state = outcome(event.result)
+            is_timed = event.stage == "time" and event.result["status"] == "ok"
+            state = "pass" if is_timed else outcome(event.result)
             self._outcomes[state] += 1
             if event.stage == "run" and (state == "error" or (state == "fail" and self._is_live)):
                 cell = f"{event.result['caseId']} / {event.result['providerName']}"

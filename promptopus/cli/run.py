@@ -10,6 +10,7 @@ from promptopus.cli.project import current_commit, open_project
 from promptopus.cli.running import Outputs, run_and_exit
 from promptopus.core.messages import total
 from promptopus.core.text import log_line
+from promptopus.gate.verdict import GateOptions
 from promptopus.library import evaluate
 from promptopus.render.metrics import format_value
 from promptopus.report.storage import read_report
@@ -36,6 +37,7 @@ def run(
     dry_run: opt.DryRun = False,
     baseline: opt.Baseline = None,
     as_baseline: opt.AsBaseline = False,
+    accept: opt.Accept = None,
     gate: opt.Gated = False,
     min_pass_rate: opt.MinPassRate = None,
     repeat: opt.Repeat = None,
@@ -60,7 +62,7 @@ def run(
         cache_dir=None if no_cache else cache_dir,
         max_cost_usd=max_cost,
     )
-    base = read_report(baseline) if baseline else None
+    base, gating = read_report(baseline) if baseline else None, GateOptions(as_baseline, accept)
     if dry_run:
         _print_estimate(estimate_run(suite, options, part))
         return
@@ -69,7 +71,7 @@ def run(
     commit = current_commit(suite_file.parent)
 
     def evaluate_at_commit() -> Report:
-        report = evaluate(suite, options, base, as_baseline, part)
+        report = evaluate(suite, options, base, gating, part)
         if commit:
             report["meta"]["commit"] = commit
         return report

@@ -1,6 +1,6 @@
 """The sample that goes through every stage, and the run that collects them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, Literal, NamedTuple, Protocol, Self
@@ -11,7 +11,7 @@ from promptopus.core.suites import Case
 
 NOT_RUN = "not_run"
 Outcome = Literal["pass", "fail", "error", "not-run"]
-Stage = Literal["run", "regrade", "confirm", "spares"]
+Stage = Literal["run", "regrade", "confirm", "spares", "time"]
 Cell = tuple[str, str]
 """A case's id and a column's name."""
 
@@ -142,18 +142,32 @@ class Run:
     columns: Sequence[Column]
     samples: Sequence[Sample] = ()
     spares: Sequence[Sample] = ()
-    """Extra samples, for a later run's confirmation."""
+    """With `samples`, a baseline's record of each case. The newest come first."""
     repeat: int = 1
     rules: Mapping[str, Any] | None = None
     judge_hash: str | None = None
     plugin_graders: Mapping[str, str] = field(default_factory=dict)
     """By type, a hash of the file that defines it."""
     filtered: bool = False
+    selection: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The `providers`, `tags` and `cases` that were asked for, if that is known."""
+    left_out: Collection[str] | None = None
+    """The ids of the suite's cases that the selection left out, if they are known."""
     partial: str | None = None
     """Why it stopped early."""
     generated_at: str = ""
     """When its report was written, if it has one."""
     commit: str | None = None
+
+    @property
+    def selects_providers(self) -> bool:
+        return self.filtered and ("providers" in self.selection or not self.selection)
+
+    def leaves_out(self, case_id: str) -> bool:
+        """Whether a case that it lacks may still be in the suite."""
+        if self.left_out is not None:
+            return case_id in self.left_out
+        return self.filtered and set(self.selection) != {"providers"}
 
     def why_not_evaluated(self) -> str | None:
         return unusable_because(self.partial, (s.failure is not None for s in self.samples))
@@ -169,7 +183,13 @@ class Sampler(Protocol):
         """Answered and graded."""
 
     def regrade(self, samples: Sequence[Sample]) -> list[Sample]:
-        """Their answers, under the graders of this run."""
+        """Their answers, with a score for each of this run's checks that they lack one for."""
+
+    def time(self, samples: Sequence[Sample]) -> list[Sample]:
+        """Answered afresh, with no cache and no grading."""
+
+    def repriced(self, sample: Sample, discounts: bool = True) -> Sample:
+        """At today's prices, where they are known. The same object if that changes nothing."""
 
     def stopped_early(self) -> str | None:
         """Why some samples were not run, if any were not."""

@@ -1,95 +1,129 @@
 """How the suite itself changed, so that a pull request cannot pass by quietly weakening it."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, Literal
 
 from promptopus.core.text import plural, shorten, to_json
-from promptopus.gate.pairing import Pairing, graders_of, is_same
-from promptopus.gate.rules import LIMITS, is_gated, limits_for
+from promptopus.gate.findings import quoted
+from promptopus.gate.pairing import Pairing, is_same
+from promptopus.gate.rules import is_gated, limits_for
 from promptopus.report.types import SuiteChange
 from promptopus.suite.schema import grader_options
 
-_NAMED = 20
+_NAMED = 10
 
-Change = tuple[str, bool]
-"""What happened, and whether it may let a worse answer through."""
+Kind = Literal["weakens", "expects", "harmless"]
+"""`weakens` may let a worse answer through. `expects` makes another answer the right one."""
+Change = tuple[str, Kind]
 
 
-def suite_changes(pairing: Pairing) -> list[SuiteChange]:
-    changes = [*_column_changes(pairing), *_case_changes(pairing)]
-    changes.sort(key=lambda change: not change[1])
-    return [{"detail": detail, "weakens": weakens} for detail, weakens in changes]
+def suite_changes(pairing: Pairing, expects_another: Collection[str]) -> list[SuiteChange]:
+    """`expects_another`: the cases whose old answers do not meet what is expected now."""
+    changes = [*_column_changes(pairing), *_rule_changes(pairing)]
+    changes += _case_changes(pairing, expects_another)
+    listed: list[SuiteChange] = []
+    for detail, kind in sorted(changes, key=lambda change: change[1] != "weakens"):
+        listed.append({"detail": detail, "weakens": kind == "weakens"})
+        if kind == "expects":
+            listed[-1]["changesExpected"] = True
+    return listed
 
 
 def _column_changes(pairing: Pairing) -> Iterator[Change]:
     base, head = pairing.base, pairing.head
-    gone = "left out by a filter" if head.filtered else "removed"
     paired = {column.name for column in pairing.base_columns.values()}
-    yield from (
-        (f'Column "{c.name}" was {gone}', True) for c in base.columns if c.name not in paired
-    )
+    for column in (column for column in base.columns if column.name not in paired):
+        if head.selects_providers:
+            yield f"Column {quoted(column.name)} was not selected", "harmless"
+        else:
+            was_gated = is_gated(base.rules or {}, column)
+            yield (
+                f"Column {quoted(column.name)} was removed",
+                "weakens" if was_gated else "harmless",
+            )
     old_rules, new_rules = base.rules or {}, head.rules or {}
     for name, column in pairing.head_columns.items():
         if (old := pairing.base_columns.get(name)) is None:
-            yield f'Column "{name}" is new, so it has no baseline', False
+            yield f"Column {quoted(name)} is new, so it has no baseline", "harmless"
             continue
         if old.name != name:
-            yield f'Column "{name}" is compared with the baseline\'s "{old.name}"', False
+            yield (
+                f"Column {quoted(name)} is compared with the baseline's {quoted(old.name)}",
+                "harmless",
+            )
         if is_gated(old_rules, old) and not is_gated(new_rules, column):
-            yield f'Column "{name}" was taken out of the gate', True
-        was, now = limits_for(old_rules, old), limits_for(new_rules, column)
-        for rule in (rule for rule in LIMITS if rule in was):
-            if rule not in now:
-                yield f'The rule {rule} of "{name}" was removed', True
-            elif now[rule] < was[rule] if rule == "minPassRate" else now[rule] > was[rule]:
-                yield (
-                    f'The rule {rule} of "{name}" was loosened from {was[rule]} to {now[rule]}',
-                    True,
-                )
+            yield f"Column {quoted(name)} was taken out of the gate", "weakens"
+        yield from _loosened(
+            quoted(name), limits_for(old_rules, old), limits_for(new_rules, column)
+        )
     if base.judge_hash not in (None, head.judge_hash):
-        yield "The judge or the embedding model changed", True
+        yield "The judge or the embedding model changed", "weakens"
     in_use = {str(spec.get("type")) for case in base.cases for spec in case.graders}
     for name, code in head.plugin_graders.items():
         if name in in_use and base.plugin_graders.get(name) != code:
-            yield f"The plugin file that defines the grader {name} changed", True
+            yield f"The code of the grader {quoted(name)} changed", "weakens"
     if base.repeat > head.repeat:
-        yield f"repeat was lowered from {base.repeat} to {head.repeat}", True
+        yield f"repeat was lowered from {base.repeat} to {head.repeat}", "weakens"
 
 
-def _case_changes(pairing: Pairing) -> Iterator[Change]:
+def _rule_changes(pairing: Pairing) -> Iterator[Change]:
+    before, after = pairing.base.rules or {}, pairing.head.rules or {}
+    for group, noun in (("checks", "check"), ("tags", "tag")):
+        for name, was in before.get(group, {}).items():
+            yield from _loosened(
+                f"the {noun} {quoted(name)}", was, after.get(group, {}).get(name, {})
+            )
+    if after.get("brokenCases") == "report" != before.get("brokenCases"):
+        yield "A broken case no longer blocks", "weakens"
+
+
+def _loosened(owner: str, was: Mapping[str, float], now: Mapping[str, float]) -> Iterator[Change]:
+    for rule, limit in was.items():
+        if rule not in now:
+            yield f"The rule {rule} of {owner} was removed", "weakens"
+        elif now[rule] < limit if rule.startswith("min") else now[rule] > limit:
+            yield f"The rule {rule} of {owner} was loosened from {limit} to {now[rule]}", "weakens"
+
+
+def _case_changes(pairing: Pairing, expects_another: Collection[str]) -> Iterator[Change]:
     before, after = pairing.base_cases, pairing.head_cases
-    gone = "Left out by a filter, or removed" if pairing.head.filtered else "Removed"
     affected: dict[Change, list[str]] = {
-        (gone, True): [case for case in before if case not in after],
-        ("Rewritten, so not compared", True): [case for case in after if case in pairing.rewritten],
-        ("Added", False): [case for case in after if case not in before],
+        ("Removed", "weakens"): pairing.removed,
+        ("Not selected", "harmless"): pairing.left_out,
+        ("Added", "harmless"): [case for case in after if case not in before],
+        ("Renamed", "harmless"): [case for case, old in before.items() if old.id != case],
     }
-    for case_id in (case for case in after if case in before and case not in pairing.rewritten):
-        old, new = before[case_id], after[case_id]
+    for case_id, old in before.items():
+        new = after[case_id]
         found: list[Change] = []
         if old.critical and not new.critical:
-            found.append(("No longer critical", True))
+            found.append(("No longer critical", "weakens"))
         found += [
-            (f"The {key} changed", True)
+            (f"The {key} changed", "expects")
             for key in ("reference", "source")
             if not is_same(getattr(old, key), getattr(new, key))
         ]
-        if old.graders and new.graders:
+        graders = pairing.graders_of(old), pairing.graders_of(new)
+        if all(graders) and graders[0] != graders[1]:
             samples = (
                 s for name in pairing.head_columns for s in pairing.after.get((case_id, name), ())
             )
-            labels = {score.name for sample in samples for score in sample.scores.values()}
-            found += _grader_changes(graders_of(old), graders_of(new), list(filter(None, labels)))
+            labels = [score.name for s in samples for score in s.scores.values() if score.name]
+            is_new_answer = case_id in expects_another or case_id in pairing.rewritten
+            found += _grader_changes(*graders, labels, is_new_answer)
         for change in dict.fromkeys(found):
             affected.setdefault(change, []).append(case_id)
-    for (what, weakens), cases in affected.items():
+    for (what, kind), cases in affected.items():
         if cases:
-            names = ", ".join(cases[:_NAMED]) + (", …" if len(cases) > _NAMED else "")
-            yield f"{what}: {plural(len(cases), 'case')} ({names})", weakens
+            names = ", ".join(map(quoted, cases[:_NAMED])) + (", …" if len(cases) > _NAMED else "")
+            yield f"{what}: {plural(len(cases), 'case')} ({names})", kind
 
 
 def _grader_changes(
-    before: Sequence[Mapping[str, Any]], after: Sequence[Mapping[str, Any]], labels: Sequence[str]
+    before: Sequence[Mapping[str, Any]],
+    after: Sequence[Mapping[str, Any]],
+    labels: Sequence[str],
+    is_new_answer: bool,
 ) -> Iterator[Change]:
     """`labels` are the names that this run's checks go by."""
     added = [spec for spec in after if spec not in before]
@@ -101,14 +135,14 @@ def _grader_changes(
             if (new := next(alike, None)) is not None:
                 removed.remove(old)
                 added.remove(new)
-                yield from _option_changes(old, new, labels)
+                yield from _option_changes(old, new, labels, is_new_answer)
     for old in removed:
         options = {key: value for key, value in old.items() if key != "type"}
         yield (
             f"Grader {old.get('type')}{f' {_shown(options)}' if options else ''} was removed",
-            True,
+            "weakens",
         )
-    yield from ((f"Grader {spec.get('type')} was added", False) for spec in added)
+    yield from ((f"Grader {spec.get('type')} was added", "harmless") for spec in added)
 
 
 def _has_same_name(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
@@ -120,7 +154,7 @@ def _differs_only_in_name(old: Mapping[str, Any], new: Mapping[str, Any]) -> boo
 
 
 def _option_changes(
-    old: Mapping[str, Any], new: Mapping[str, Any], labels: Sequence[str]
+    old: Mapping[str, Any], new: Mapping[str, Any], labels: Sequence[str], is_new_answer: bool
 ) -> Iterator[Change]:
     grader = str(old.get("type"))
     options = grader_options(grader)
@@ -129,17 +163,26 @@ def _option_changes(
     for key in dict.fromkeys((*old, *new)):
         was, now = (spec.get(key, options.defaults.get(key)) for spec in (old, new))
         if was != now:
-            verb = _direction(options.limits.get(key), was, now, bool(new.get("not")))
+            verb = _direction(options.limits.get(key) or options.lists.get(key), was, now, new)
             # A plugin's factory may read `name`, so only a first one is surely harmless.
             is_naming = key == "name" and (options.name_is_label or (was is None and now in labels))
-            detail = f"Grader {grader}: {key} {verb} from {_shown(was)} to {_shown(now)}"
-            yield detail, verb != "tightened" and not is_naming
+            kind: Kind = "harmless" if verb == "tightened" or is_naming else "weakens"
+            # An expected value that the old answers still meet may just be a looser one.
+            if verb == "changed" and key in options.expected and is_new_answer:
+                kind = "expects"
+            yield f"Grader {grader}: {key} {verb} from {_shown(was)} to {_shown(now)}", kind
 
 
-def _direction(limit: str | None, was: Any, now: Any, negated: bool) -> str:
-    if not (limit and isinstance(was, int | float) and isinstance(now, int | float)):
+def _direction(side: str | None, was: Any, now: Any, spec: Mapping[str, Any]) -> str:
+    if side and isinstance(was, int | float) and isinstance(now, int | float):
+        has_grown = now > was
+    elif side and isinstance(was, list) and isinstance(now, list):
+        has_grown = all(item in now for item in was)
+        if not (has_grown or all(item in was for item in now)):
+            return "changed"
+    else:
         return "changed"
-    return "loosened" if ((now > was) == (limit == "upper")) != negated else "tightened"
+    return "loosened" if (has_grown == (side == "upper")) != bool(spec.get("not")) else "tightened"
 
 
 def _shown(value: Any) -> str:

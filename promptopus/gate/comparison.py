@@ -1,122 +1,104 @@
-"""A run set against its baseline: the columns, the cases that changed, and what that rests on."""
+"""A run set against its baseline: every test, with what it found."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from promptopus.core.samples import Sampler
+from promptopus.core.samples import Cell
 from promptopus.gate.decision import ColumnDecision, decide
-from promptopus.gate.evidence import LiveEvidence
-from promptopus.gate.findings import Findings
-from promptopus.gate.gaps import align_graders, baseline_is_too_broken, check_new_errors
-from promptopus.gate.pairing import Pairing, count_of, is_same
-from promptopus.gate.statistics import Count, Pair, detectable_drop
-from promptopus.report.records import tool_call_records
-from promptopus.report.summary import summarize
-from promptopus.report.types import BaselineAnswer, CaseChange, ColumnComparison, Tally
+from promptopus.gate.evidence import Evidence
+from promptopus.gate.explanation import explain, sensitivity
+from promptopus.gate.findings import Findings, about
+from promptopus.gate.gaps import baseline_is_too_broken, check_new_errors, check_regrading
+from promptopus.gate.measures import measures_of
+from promptopus.gate.regrading import Regraded
+from promptopus.gate.rules import accepted_cases
+from promptopus.gate.suite_test import look_at
+from promptopus.gate.tables import case_changes, column_comparison
+from promptopus.gate.unpaired import check_unpaired
+from promptopus.report.types import CaseChange, ColumnComparison
 
-Pairs = Mapping[str, Pair]
-"""A column's, by case id."""
+_DRIFT_NOTED = 0.005
 
 
 @dataclass
 class Comparison:
     columns: list[ColumnComparison]
     cases: list[CaseChange]
-    findings: Findings
     is_empty: bool
-    improved: bool
+    fallen: list[str]
+    """The columns that fell as a whole."""
 
 
-def compare(pairing: Pairing, gated: Collection[str], sampler: Sampler | None) -> Comparison:
-    """With a sampler, this pays for fresh samples and for grading old answers again."""
-    findings = Findings()
-    evidence = LiveEvidence(sampler, pairing) if sampler else None
-    align_graders(pairing, gated, evidence, findings)
-    pairs = _pairs(pairing)
-    watched = {name: own for name, own in pairs.items() if name in gated and own}
-    shown = {name: own for name, own in pairs.items() if name not in watched}
-    decisions = decide(watched, evidence) | decide(shown, None)
-    columns = [
-        _column(pairing, name, pairs[name], decisions[name], name in gated)
-        for name in pairing.head_columns
-        if name in pairs
-    ]
-    for name in watched:
-        findings.add_confirmed(name, decisions[name])
-        findings.add_unconfirmed(name, decisions[name], evidence.is_unchanged if evidence else None)
-    check_new_errors(pairing, gated, evidence, findings)
-    is_empty = baseline_is_too_broken(pairing, gated, findings) or not watched
-    if not is_empty:
-        findings.add_sensitivity(columns, is_live=sampler is not None)
-    improved = any(decisions[name].change == "better" for name in watched)
-    return Comparison(
-        columns, list(_cases(pairing, pairs, decisions)), findings, is_empty, improved
-    )
-
-
-def baseline_answers(pairing: Pairing) -> Iterator[BaselineAnswer]:
-    """Those that differ from this run's."""
-    for (case_id, column), samples in pairing.before.items():
-        answered = [sample for sample in samples if not sample.failure]
-        shown = min(answered, key=lambda sample: sample.outcome != "pass", default=None)
-        if shown is None or (old := shown.answer) is None:
-            continue
-        calls = tool_call_records(old)
-        answers = filter(None, (sample.answer for sample in pairing.after[case_id, column]))
-        if not all(
-            is_same(old.text, new.text) and tool_call_records(new) == calls for new in answers
-        ):
-            answer: Any = {"caseId": case_id, "providerName": column, "text": old.text}
-            answer["passed"] = shown.outcome == "pass"
-            yield answer | ({"toolCalls": calls} if calls else {})
-
-
-def _pairs(pairing: Pairing) -> dict[str, dict[str, Pair]]:
-    pairs: dict[str, dict[str, Pair]] = {name: {} for name in pairing.base_columns}
-    for (case_id, column), before in pairing.before.items():
-        pair = Pair(count_of(before), count_of(pairing.after[case_id, column]))
-        if pair.before.total and pair.after.total:
-            pairs[column][case_id] = pair
-    return pairs
-
-
-def _cases(
-    pairing: Pairing, pairs: Mapping[str, Pairs], decisions: Mapping[str, ColumnDecision]
-) -> Iterator[CaseChange]:
-    suspects = {s.cell: s for decision in decisions.values() for s in decision.suspects}
-    for case_id, column in pairing.after:
-        if not (pair := pairs.get(column, {}).get(case_id)):
-            continue
-        before, after = pair
-        change: Any = {"caseId": case_id, "providerName": column}
-        change |= {"before": _tally(before), "after": _tally(after)}
-        if suspect := suspects.get((case_id, column)):
-            fresh = {"freshBefore": suspect.before, "freshAfter": suspect.after}
-            change["status"] = suspect.status
-            yield change | {side: _tally(count) for side, count in fresh.items() if count.total}
-        elif 0 < after.passed < after.total:
-            yield change | {"status": "flaky"}
-        elif after.rate == 1 and before.rate < 0.5:
-            yield change | {"status": "fixed"}
-
-
-def _column(
-    pairing: Pairing, name: str, pairs: Pairs, decision: ColumnDecision, is_gated: bool
-) -> ColumnComparison:
-    then, now = pairing.base_columns[name], pairing.head_columns[name]
-    return {
-        "providerName": name,
-        "baselineName": then.name,
-        "gated": is_gated,
-        "pairedCases": len(pairs),
-        "before": summarize(then, [s for case in pairs for s in pairing.before[case, name]]),
-        "after": summarize(now, [s for case in pairs for s in pairing.after[case, name]]),
-        "pValue": decision.p_worse,
-        "change": decision.change,
-        "detectableDrop": detectable_drop(list(pairs.values()), decision.level),
+def compare(
+    evidence: Evidence, regraded: Regraded, gated: Collection[str], findings: Findings
+) -> Comparison:
+    """With a sampler in the evidence, this pays for fresh samples."""
+    pairing = evidence.pairing
+    rules = pairing.head.rules or {}
+    accepted = accepted_cases(pairing.head)
+    cells: dict[str, list[Cell]] = {
+        n: [] for n in pairing.head_columns if n in pairing.base_columns
     }
+    for cell in (cell for cell in pairing.after if cell[1] in cells and cell[0] not in accepted):
+        cells[cell[1]].append(cell)
+    watched = [name for name in cells if name in gated]
+    gated_cells = [cell for name in watched for cell in cells[name]]
+    check_regrading(evidence, regraded, gated_cells, findings)
+    check_new_errors(evidence, gated_cells, findings)
+    cases_block = rules.get("brokenCases") != "report"
+    decisions = _decided({name: cells[name] for name in watched}, evidence, cases_block)
+    if others := {name: own for name, own in cells.items() if name not in watched}:
+        decisions |= _decided(others, Evidence(pairing, regraded.records, None, False), True)
+    broken_new, drifted = list[Cell](), set[str]()
+    for name in watched:
+        explain(name, decisions[name], evidence, findings)
+        broken_new += check_unpaired(name, cells[name], evidence, regraded, findings)
+        if _check_unchanged(name, cells[name], evidence, findings):
+            drifted.add(name)
+    columns = [
+        column_comparison(name, decisions[name], evidence, name in gated, name in drifted)
+        for name in cells
+    ]
+    is_empty = baseline_is_too_broken(evidence, gated_cells, findings) or not any(
+        column["gated"] and column["pairedCases"] for column in columns
+    )
+    if not (is_empty or findings.regressions or all(map(evidence.is_exempt, gated_cells))):
+        findings.notes += sensitivity(columns, is_live=evidence.sampler is not None)
+    cases = case_changes(decisions, evidence, regraded, broken_new)
+    return Comparison(columns, cases, is_empty, [n for n in watched if decisions[n].fallen])
 
 
-def _tally(count: Count) -> Tally:
-    return {"passed": count.passed, "total": count.total}
+def _decided(
+    cells: Mapping[str, list[Cell]], evidence: Evidence, cases_block: bool
+) -> dict[str, ColumnDecision]:
+    decisions = {
+        name: ColumnDecision(
+            [cell for cell in own if evidence.cells[cell].record],
+            evidence,
+            1 / len(cells),
+            cases_block,
+        )
+        for name, own in cells.items()
+    }
+    decide(list(decisions.values()), evidence)
+    return decisions
+
+
+def _check_unchanged(name: str, cells: list[Cell], evidence: Evidence, findings: Findings) -> bool:
+    """Whether a fixed model now answers the baseline's own requests worse."""
+    own = {
+        cell: evidence.cells[cell]
+        for cell in cells
+        if evidence.cells[cell].record
+        and evidence.is_exempt(cell)
+        and cell not in evidence.replayed
+    }
+    repeat = evidence.pairing.head.repeat
+    look = look_at(measures_of(own)[0], lambda cell: (own[cell].record, own[cell].head[:repeat]))
+    if has_drifted := look.tails.worse <= _DRIFT_NOTED and look.net_fall > 0:
+        clause = (
+            f"the base fell too: the same requests to the same model passed {look.before:.0%} then "
+            f"and {look.after:.0%} now, so this change is not the cause"
+        )
+        findings.notes.append(about(evidence.pairing.head, name, clause))
+    return has_drifted

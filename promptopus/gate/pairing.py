@@ -1,21 +1,16 @@
-"""Which of the baseline's samples stand against which of this run's."""
+"""Which of the baseline's cases and columns stand against which of this run's."""
 
-from collections.abc import Iterable
-from dataclasses import replace
-from functools import cache
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 from promptopus.core.samples import Cell, Column, Run, Sample, by_cell
 from promptopus.core.secrets import redact
 from promptopus.core.suites import Case
 from promptopus.core.text import canonical, digest
-from promptopus.gate.statistics import Count
 from promptopus.suite.schema import grader_options
 
-
-def count_of(samples: Iterable[Sample]) -> Count:
-    outcomes = [sample.outcome for sample in samples]
-    return Count(outcomes.count("pass"), outcomes.count("pass") + outcomes.count("fail"))
+Grader = dict[str, Any]
 
 
 def is_same(stored: Any, live: Any) -> bool:
@@ -23,110 +18,122 @@ def is_same(stored: Any, live: Any) -> bool:
     return bool(stored == live or redact(stored) == redact(live))
 
 
-def graders_of(case: Case) -> list[dict[str, Any]]:
-    """As a report stores them."""
-    return [redact(spec.to_dict()) for spec in case.graders]
-
-
 class Pairing:
-    """Cases pair by id and columns by name. `before` is keyed by this run's names."""
+    """Everything is keyed by this run's ids and names."""
 
     def __init__(self, base: Run, head: Run) -> None:
         self.base, self.head = base, head
-        self.base_cases = {case.id: case for case in base.cases}
         self.head_cases = {case.id: case for case in head.cases}
         self.head_columns = {column.name: column for column in head.columns}
         self.base_columns = _pair_columns(base, head)
-        """By the name of this run's column."""
-        self.rewritten = {case for case in self.head_cases if self._is_rewritten(case)}
-        self.graded_alike = cache(self._is_graded_alike)
+        self.base_cases = _pair_cases(base, head)
+        paired = {case.id for case in self.base_cases.values()}
+        gone = [case.id for case in base.cases if case.id not in paired]
+        self.left_out = [case for case in gone if head.leaves_out(case)]
+        self.removed = [case for case in gone if not head.leaves_out(case)]
+        self._graders: dict[tuple[int, ...], list[Grader]] = {}
+        self.rewritten = {case for case in self.base_cases if self._is_rewritten(case)}
+        """A new question with a new right answer, which the old answers need not give."""
         self.after = by_cell(head.samples)
-        self.before = self.of_baseline(base.samples)
+        self.results = self._of_baseline(base.samples)
+        self.records = self._of_baseline([*base.samples, *base.spares])
+        """The newest first, as they were stored."""
 
-    def of_baseline(self, samples: Iterable[Sample]) -> dict[Cell, list[Sample]]:
+    def graders_of(self, case: Case) -> list[Grader]:
+        """As a report stores them. Cases with the same graders get the same list."""
+        identity = tuple(map(id, case.graders))
+        if identity not in self._graders:
+            self._graders[identity] = [redact(spec.to_dict()) for spec in case.graders]
+        return self._graders[identity]
+
+    def has_new_expectation(self, case_id: str) -> bool:
+        now = redact(_expected(self.head_cases[case_id]))
+        stated = (one for one in _expected(self.base_cases[case_id]) if one[1] is not None)
+        # A check that was only removed states nothing new.
+        return any(one not in now and one[0] in (kind for kind, _ in now) for one in stated)
+
+    def _of_baseline(self, samples: Iterable[Sample]) -> dict[Cell, list[Sample]]:
         stored = by_cell(samples)
-        names = {name: column.name for name, column in self.base_columns.items()}
         return {
-            (case, column): stored[case, names[column]]
+            (case, column): own
             for case, column in self.after
-            if (case, names.get(column)) in stored and case not in self.rewritten
+            if case in self.base_cases and column in self.base_columns
+            if (own := stored.get((self.base_cases[case].id, self.base_columns[column].name)))
         }
 
-    def keep_common_checks(self) -> int:
-        """Offline, compare only on the checks that both runs made. Returns the cases affected."""
-        affected = set()
-        for cell in [cell for cell in self.before if not self.graded_alike(cell[0])]:
-            has_specs = all(cases[cell[0]].graders for cases in (self.base_cases, self.head_cases))
-            samples = [*self.before[cell], *self.after[cell]]
-            made = {id(sample): _checks_made(sample, has_specs) for sample in samples}
-            before, after = (
-                {check for sample in side[cell] for check in made[id(sample)].values()}
-                for side in (self.before, self.after)
-            )
-            if before != after:
-                affected.add(cell[0])
-            for side in (self.before, self.after):
-                side[cell] = [_only(s, made[id(s)], before & after) for s in side[cell]]
-        return len(affected)
-
     def _is_rewritten(self, case_id: str) -> bool:
-        """A new question with a new right answer: the old answer would only be wrong."""
-        old, new = self.base_cases.get(case_id), self.head_cases[case_id]
-        if old is None or is_same(old.request.prompt, new.request.prompt):
-            return False
-        expected = redact(_expected(new))
-        return any(one not in expected for one in _expected(old) if one[1] is not None)
-
-    def _is_graded_alike(self, case_id: str) -> bool:
-        """Whether the graders, and all that they read besides the answer, are unchanged."""
         old, new = self.base_cases[case_id], self.head_cases[case_id]
-        types = [str(spec.get("type")) for spec in new.graders]
-        return (
-            bool(types)
-            and self.base.judge_hash == self.head.judge_hash
-            and all(
-                self.base.plugin_graders.get(t) == self.head.plugin_graders.get(t) for t in types
-            )
-            # As JSON, where `true` is not 1.
-            and canonical(graders_of(old)) == canonical(graders_of(new))
-            and is_same(
-                [old.reference, old.source, old.vars], [new.reference, new.source, new.vars]
-            )
-        )
-
-
-def _checks_made(sample: Sample, has_specs: bool) -> dict[str, str]:
-    """By key, what each check was. An id such as `equals` does not show its options."""
-    if not has_specs:
-        return {key: redact(score.grader_id) for key, score in sample.scores.items()}
-    made = {}
-    for (key, score), spec in zip(sample.scores.items(), graders_of(sample.case), strict=False):
-        if grader_options(str(spec.get("type"))).name_is_label:
-            spec.pop("name", None)
-        made[key] = redact(score.grader_id) + digest(sorted(spec.items()))
-    return made
-
-
-def _only(sample: Sample, made: dict[str, str], kept: set[str]) -> Sample:
-    return replace(sample, scores={k: s for k, s in sample.scores.items() if made.get(k) in kept})
+        if is_same(old.request.prompt, new.request.prompt):
+            return False
+        shared = old.vars.keys() & new.vars.keys()
+        if shared and all(is_same(old.vars[name], new.vars[name]) for name in shared):
+            return False  # Only the template around the question was reworded.
+        return self.has_new_expectation(case_id)
 
 
 def _expected(case: Case) -> list[Any]:
+    """What states the right answer. A ban does not."""
     values = [
         [spec["type"], spec[key]]
         for spec in case.graders
-        if "type" in spec
+        if "type" in spec and not spec.get("not")
         for key in grader_options(str(spec["type"])).expected
         if key in spec
     ]
     return [*values, ["reference", case.reference], ["source", case.source]]
 
 
-def _pair_columns(base: Run, head: Run) -> dict[str, Column]:
+def _pair_cases(base: Run, head: Run) -> dict[str, Case]:
+    """By id and by what they ask. The surest match goes first, since row numbers shift."""
+    before = {case.id: case for case in base.cases}
+    paired = {
+        case.id: old
+        for case in head.cases
+        if (old := before.get(case.id)) and is_same(old.request.prompt, case.request.prompt)
+    }
+    old_cases = [case for case in base.cases if case.id not in paired]
+    if head.left_out is not None:
+        old_cases = [case for case in old_cases if case.id not in head.left_out]
+    new_cases = [case for case in head.cases if case.id not in paired]
+    old_names, new_names = ({n for c in side for n in c.vars} for side in (old_cases, new_cases))
+    names = sorted(old_names & new_names)
+
+    def question(case: Case) -> str:
+        return digest([redact(message.as_turn()) for message in case.request.messages])
+
+    def variables(case: Case) -> bytes | None:
+        values = [case.vars.get(name) for name in names]
+        return canonical(redact(values)) if any(value is not None for value in values) else None
+
+    def match(trait: Callable[[Case], Hashable], must_be_unique: bool = False) -> None:
+        taken = {case.id for case in paired.values()}
+        free: dict[Hashable, list[Case]] = {}
+        for old in (case for case in reversed(old_cases) if case.id not in taken):
+            free.setdefault(trait(old), []).append(old)
+        traits = {case.id: trait(case) for case in new_cases if free and case.id not in paired}
+        uses = Counter(traits.values())
+        for case_id, value in traits.items():
+            alike = free.get(value, [])
+            if (
+                alike
+                and value is not None
+                and (len(alike) == uses[value] == 1 or not must_be_unique)
+            ):
+                paired[case_id] = alike.pop()
+
+    match(lambda case: (case.id, variables(case)) if variables(case) else None)
+    match(lambda case: (question(case), variables(case)))
+    match(variables, must_be_unique=True)
+    match(question)
+    match(lambda case: case.id)
+    return {case.id: paired[case.id] for case in head.cases if case.id in paired}
+
+
+def _pair_columns(base: Run, head: Run) -> Mapping[str, Column]:
     """By name; then a new column takes a removed one of its provider, its model, or its place."""
     before = {column.name: column for column in base.columns}
     paired = {column.name: before[column.name] for column in head.columns if column.name in before}
-    if head.filtered:
+    if head.selects_providers:
         return paired
     gone = [column for column in base.columns if column.name not in paired]
     for trait in ("provider", "model"):

@@ -1,19 +1,26 @@
 """The hard rules of a `gate` block, and critical cases."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
 from typing import Any, Literal
 
-from promptopus.core.samples import Column, Run
+from promptopus.core.samples import Column, Run, Sample
 from promptopus.core.text import as_text
-from promptopus.report.summary import summarize
-from promptopus.report.types import ColumnComparison, Limits, RuleResult
+from promptopus.gate.findings import quoted
+from promptopus.report.types import Limits, RuleResult
 
 LIMITS = tuple(Limits.__annotations__)
 _ROUNDING = 1e-12
 
+State = Literal["passed", "failed", "unknown"]
+
 
 def is_gated(rules: Mapping[str, Any], column: Column) -> bool:
     return not {column.name, column.provider} & {*rules.get("exclude", ())}
+
+
+def accepted_cases(run: Run) -> Mapping[str, str]:
+    return (run.rules or {}).get("accept", {})  # type: ignore[no-any-return]
 
 
 def limits_for(rules: Mapping[str, Any], column: Column) -> dict[str, float]:
@@ -27,58 +34,86 @@ def limits_for(rules: Mapping[str, Any], column: Column) -> dict[str, float]:
     return {name: merged[name] for name in LIMITS if name in merged}
 
 
-def check_rules(run: Run, column: Column, change: ColumnComparison | None) -> Iterator[RuleResult]:
-    name, limits = column.name, limits_for(run.rules or {}, column)
-    samples = [sample for sample in run.samples if sample.column.name == name]
-    summary = summarize(column, samples)
+def is_kept(rule: str, limit: float, value: float) -> bool:
+    return value >= limit - _ROUNDING if rule.startswith("min") else value <= limit + _ROUNDING
+
+
+def rule_result(
+    rule: str, limit: float, column: Column, what: str, value: float | None, pattern: str
+) -> RuleResult:
+    state: State = "unknown"
+    shown = "unknown; set `pricing`" if "Cost" in rule else "unknown"
+    if value is not None:
+        state, shown = "passed" if is_kept(rule, limit, value) else "failed", pattern.format(value)
+    detail = f"{what} is {shown} ({rule} is {as_text(limit)})"
+    return {"rule": rule, "providerName": column.name, "outcome": state, "detail": detail}
+
+
+def check_outcomes(run: Run, column: Column) -> Iterator[RuleResult]:
+    """The rules on passes and errors. Accepted cases do not count."""
+    rules, accepted = run.rules or {}, accepted_cases(run)
+    limits = limits_for(rules, column)
+    samples = [s for s in run.samples if s.column.name == column.name and s.case.id not in accepted]
+    if not samples:
+        return
+    if "minPassRate" in limits:
+        yield _pass_rate(limits["minPassRate"], column, "cases", samples)
     unknown = sum(sample.outcome in ("error", "not-run") for sample in samples)
-    measured: dict[str, tuple[str, float | None, str]] = {
-        "minPassRate": ("the pass rate", summary["passRate"], "{:.1%}"),
-        "maxErrorRate": ("the error rate", unknown / len(samples) if samples else None, "{:.1%}"),
-        "maxCostUsd": ("the cost", summary["cost"]["totalUsd"], "${:.6g}"),
-        "maxP95Ms": ("p95 latency", summary["latency"]["p95Ms"], "{:,.0f} ms"),
+    pattern = f"{{:.1%}}, {unknown:,} of {len(samples):,}"
+    rate, limit = unknown / len(samples), limits["maxErrorRate"]
+    errors = rule_result("maxErrorRate", limit, column, "the error rate", rate, pattern)
+    yield errors | {"outcome": "passed" if errors["outcome"] == "passed" else "unknown"}
+    for tag, minimums in rules.get("tags", {}).items():
+        if tagged := [sample for sample in samples if tag in sample.case.tags]:
+            yield _pass_rate(minimums["minPassRate"], column, f"cases tagged {quoted(tag)}", tagged)
+    for name, minimums in rules.get("checks", {}).items():
+        yield from _check_rules(name, minimums, column, samples)
+    yield from _critical_cases(column, samples)
+
+
+def _pass_rate(limit: float, column: Column, cases: str, samples: Sequence[Sample]) -> RuleResult:
+    rate = fmean(sample.outcome == "pass" for sample in samples)
+    return rule_result(
+        "minPassRate", limit, column, f"the share of {cases} that pass", rate, "{:.1%}"
+    )
+
+
+def _check_rules(
+    name: str, minimums: Mapping[str, float], column: Column, samples: Sequence[Sample]
+) -> Iterator[RuleResult]:
+    having = [s for s in samples if any(spec.get("name") == name for spec in s.case.graders)]
+    scores = [score for sample in having for score in sample.scores.values() if score.name == name]
+    values = [score.value for score in scores if not score.error]
+    results = len(scores) + sum(sample.failure is not None for sample in having)
+    figures = {
+        "minPassRate": (
+            f"the share of answers that pass {quoted(name)}",
+            sum(score.passed for score in scores) / results if results else None,
+            "{:.1%}",
+        ),
+        "minScore": (
+            f"the mean score of {quoted(name)}",
+            fmean(values) if values else None,
+            "{:.3f}",
+        ),
     }
-    if change and change["pairedCases"]:
-        before, after = change["before"], change["after"]
-        cost = _growth(before["cost"]["meanUsd"], after["cost"]["meanUsd"])
-        latency = _growth(before["latency"]["p50Ms"], after["latency"]["p50Ms"])
-        measured["maxCostIncrease"] = ("the growth in cost", cost, "{:+.0%}")
-        measured["maxLatencyIncrease"] = ("the growth in p50 latency", latency, "{:+.0%}")
-    for rule, limit in limits.items():
-        if rule not in measured:
-            continue
-        what, value, pattern = measured[rule]
-        state: Literal["passed", "failed", "unknown"] = "unknown"
-        shown = "unknown; set `pricing`" if "Cost" in rule else "unknown"
-        if value is not None:
-            kept = (
-                value >= limit - _ROUNDING if rule == "minPassRate" else value <= limit + _ROUNDING
-            )
-            state = "passed" if kept else "unknown" if rule == "maxErrorRate" else "failed"
-            shown = pattern.format(value)
-        if rule == "maxErrorRate":
-            shown += f", {unknown:,} of {len(samples):,}"
-        detail = f"{what} is {shown} ({rule} is {as_text(limit)})"
-        yield {"rule": rule, "providerName": name, "outcome": state, "detail": detail}
-    critical = {case.id: set[str]() for case in run.cases if case.critical}
-    for sample in samples:
-        if sample.case.id in critical:
-            critical[sample.case.id].add(sample.outcome)
+    for rule, limit in minimums.items() if having else ():
+        yield rule_result(rule, limit, column, *figures[rule])
+
+
+def _critical_cases(column: Column, samples: Sequence[Sample]) -> Iterator[RuleResult]:
+    critical: dict[str, set[str]] = {}
+    for sample in (sample for sample in samples if sample.case.critical):
+        critical.setdefault(sample.case.id, set()).add(sample.outcome)
     for case_id, outcomes in critical.items():
-        state = "passed" if outcomes == {"pass"} else "failed" if "fail" in outcomes else "unknown"
-        detail = (
-            f'the critical case "{case_id}" {"has no verdict" if state == "unknown" else state}'
+        state: State = (
+            "passed" if outcomes == {"pass"} else "failed" if "fail" in outcomes else "unknown"
         )
+        said = "has no verdict" if state == "unknown" else state
         yield {
             "rule": "critical",
-            "providerName": name,
+            "providerName": column.name,
             "outcome": state,
-            "detail": detail,
+            "detail": f"the critical case {quoted(case_id)} {said}",
             "caseId": case_id,
         }
-
-
-def _growth(before: float | None, after: float | None) -> float | None:
-    if before is None or after is None:
-        return None
-    return after / before - 1 if before else float("inf") if after else 0.0

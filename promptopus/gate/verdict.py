@@ -1,25 +1,75 @@
-"""The gate's verdict on a run."""
+"""The gate's verdict on a run, and the record that it leaves for the next."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from promptopus.core.samples import Run, Sampler
+from promptopus.core.samples import Run, Sample, Sampler, by_cell
+from promptopus.gate.budgets import GROWTH_RULES, check_budgets
+from promptopus.gate.case_test import MOST_PURSUED
 from promptopus.gate.changes import suite_changes
-from promptopus.gate.comparison import Comparison, baseline_answers, compare
+from promptopus.gate.comparison import Comparison, compare
+from promptopus.gate.evidence import Evidence
+from promptopus.gate.findings import Findings, about
 from promptopus.gate.pairing import Pairing
-from promptopus.gate.rules import check_rules, is_gated
-from promptopus.report.types import GateResult, RuleResult
+from promptopus.gate.record import carry_on
+from promptopus.gate.regrading import Regraded, regrade
+from promptopus.gate.rules import accepted_cases, check_outcomes, is_gated
+from promptopus.gate.tables import baseline_answers, score_changes
+from promptopus.report.types import AcceptedCase, GateResult, RuleResult
 
 _REASONS_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class GateOptions:
+    as_baseline: bool = False
+    """A run of the base branch: any fall against the record counts, and the record goes on."""
+    accept: str | None = None
+    """The reason to let a regression through."""
+
+
+class Gated(NamedTuple):
+    gate: GateResult
+    spares: list[Sample]
+    """With the run's own samples, its record. Empty unless it is a baseline."""
 
 
 def has_gate(run: Run) -> bool:
     return run.rules is not None or any(case.critical for case in run.cases)
 
 
-def gate_run(run: Run, baseline: Run | None, sampler: Sampler | None) -> GateResult:
-    """With a sampler, suspects are confirmed on fresh samples and changed graders are rerun."""
+def gate_run(
+    run: Run, baseline: Run | None, sampler: Sampler | None, options: GateOptions | None = None
+) -> Gated:
+    """Without a sampler, it decides from the stored samples alone."""
+    options = options or GateOptions()
+    sampler = None if run.why_not_evaluated() else sampler
     gated = {column.name: column for column in run.columns if is_gated(run.rules or {}, column)}
-    gate: GateResult = {
+    pairing = Pairing(baseline or Run((), ()), run)
+    regraded = regrade(pairing, sampler)
+    evidence = Evidence(pairing, regraded.records, sampler, asks_base=not options.as_baseline)
+    findings = Findings(unknowns=[] if gated else ["No column of this run is in the gate."])
+    gate = _empty_gate()
+    comparison = compare(evidence, regraded, gated, findings) if baseline else None
+    if comparison:
+        _record(gate, comparison, evidence, regraded, findings)
+        _add_cause(comparison, evidence, options, findings)
+    for column in gated.values():
+        gate["rules"] += [*check_outcomes(run, column), *check_budgets(column, evidence)]
+    spares = []
+    if options.as_baseline and sampler:
+        restarted = gated if options.accept else comparison.fallen if comparison else ()
+        spares = carry_on(evidence, gated, restarted)
+    if sampler:
+        run = replace(run, partial=sampler.stopped_early() or run.partial)
+    if accepted := _accepted(run, baseline):
+        gate["acceptedCases"] = accepted
+    _conclude(gate, run, findings, options.accept)
+    return Gated(gate, spares)
+
+
+def _empty_gate() -> GateResult:
+    return {
         "verdict": "no-baseline",
         "outcome": "passed",
         "reasons": [],
@@ -30,52 +80,110 @@ def gate_run(run: Run, baseline: Run | None, sampler: Sampler | None) -> GateRes
         "baselineAnswers": [],
         "suiteChanges": [],
     }
-    regressions: list[str] = []
-    unknowns = [] if gated else ["No column of this run is in the gate."]
-    if baseline:
-        pairing = Pairing(baseline, run)
-        comparison = compare(pairing, gated, None if run.why_not_evaluated() else sampler)
-        _record(gate, comparison, pairing)
-        regressions = comparison.findings.regressions
-        unknowns += comparison.findings.unknowns
-    changes = {column["providerName"]: column for column in gate["columns"]}
-    for name, column in gated.items():
-        gate["rules"] += check_rules(run, column, changes.get(name))
-    if sampler:
-        run = replace(run, partial=sampler.stopped_early() or run.partial)
+
+
+def _record(
+    gate: GateResult,
+    comparison: Comparison,
+    evidence: Evidence,
+    regraded: Regraded,
+    findings: Findings,
+) -> None:
+    base = evidence.pairing.base
+    gate["baseline"] = {"generatedAt": base.generated_at}
+    if base.commit:
+        gate["baseline"]["commit"] = base.commit
+    gate["columns"], gate["cases"] = comparison.columns, comparison.cases
+    gate["baselineAnswers"] = list(baseline_answers(evidence))
+    gate["scoreChanges"] = list(score_changes(evidence))
+    changes = gate["suiteChanges"] = suite_changes(evidence.pairing, regraded.expects_another)
+    if findings.regressions:
+        gate["verdict"] = "regression"
+    elif comparison.is_empty:
+        findings.notes.append(
+            "Too few cases have a result in both the baseline and this run to compare them."
+        )
+    else:
+        has_risen = any(c["gated"] and c["change"] == "better" for c in comparison.columns)
+        # Against other expectations, the old answers were bound to do worse.
+        is_fair = not any(change.get("changesExpected") for change in changes)
+        gate["verdict"] = "improved" if has_risen and is_fair else "no-regression"
+
+
+def _add_cause(
+    comparison: Comparison, evidence: Evidence, options: GateOptions, findings: Findings
+) -> None:
+    if not (findings.regressions and evidence.sampler):
+        return
+    if options.as_baseline:
+        findings.advice.append(
+            "The base branch fell against its own record. The cause may be this commit, several "
+            "earlier ones, or the vendor. The record starts again here, so it fails only once."
+        )
+    elif not any(samples.base or samples.base_settings for samples in evidence.cells.values()):
+        findings.notes.append(
+            "The base could not be asked again, so this run was compared with its stored samples. "
+            "A vendor that got worse since then would look the same."
+        )
+
+
+def _accepted(run: Run, baseline: Run | None) -> list[AcceptedCase]:
+    reasons, earlier = accepted_cases(run), accepted_cases(baseline) if baseline else None
+    gated = (s for s in run.samples if s.case.id in reasons and is_gated(run.rules or {}, s.column))
+    passes: dict[str, bool] = {}
+    for (case, _), samples in by_cell(gated).items():
+        passes[case] = passes.get(case, True) and all(s.outcome == "pass" for s in samples)
+    return [
+        {
+            "caseId": case,
+            "reason": reasons[case],
+            "isNew": earlier is not None and case not in earlier,
+            "passes": passed,
+        }
+        for case, passed in passes.items()
+    ]
+
+
+def _conclude(gate: GateResult, run: Run, findings: Findings, accept: str | None) -> None:
+    def said(rules: list[RuleResult], outcome: str) -> list[str]:
+        return [
+            about(run, r["providerName"], r["detail"]) for r in rules if r["outcome"] == outcome
+        ]
+
+    growth = [rule for rule in gate["rules"] if rule["rule"] in GROWTH_RULES]
+    broken_rules = said([rule for rule in gate["rules"] if rule not in growth], "failed")
+    worse, doubts = findings.regressions + said(growth, "failed"), findings.doubts
     # Errors come first: a figure measured among them proves nothing either way.
-    blocking = [*filter(None, [run.why_not_evaluated()]), *_broken(gate["rules"], "unknown")]
-    failures = regressions + _broken(gate["rules"], "failed")
+    blocking = [*filter(None, [run.why_not_evaluated()]), *said(gate["rules"], "unknown")]
+    if accept and (worse or doubts):
+        gate["acceptance"] = {"reason": accept, "findings": worse + doubts}
+        worse, doubts, findings.advice, findings.blocking_cases = [], [], [], []
+    failures, unknowns = worse + broken_rules, doubts + findings.unknowns
     if blocking or (unknowns and not failures):
         gate["verdict"], gate["outcome"] = "could-not-evaluate", "could-not-evaluate"
     elif failures:
         gate["outcome"] = "failed"
-        if unknowns and not regressions:
+        if unknowns and not findings.regressions:
             gate["verdict"] = "could-not-evaluate"
     reasons = blocking + failures + unknowns
-    gate["reasons"] = reasons[:_REASONS_SHOWN]
+    gate["reasons"], gate["notes"] = reasons[:_REASONS_SHOWN], findings.notes
     if len(reasons) > _REASONS_SHOWN:
         gate["reasons"].append(f"And {len(reasons) - _REASONS_SHOWN:,} more.")
-    return gate
+    if reasons:
+        gate["canAccept"] = not (blocking or broken_rules or findings.unknowns)
+        _advise(gate, run, findings, is_worse=bool(worse or doubts))
 
 
-def _record(gate: GateResult, comparison: Comparison, pairing: Pairing) -> None:
-    gate["baseline"] = {"generatedAt": pairing.base.generated_at}
-    if pairing.base.commit:
-        gate["baseline"]["commit"] = pairing.base.commit
-    gate["columns"], gate["cases"] = comparison.columns, comparison.cases
-    gate["baselineAnswers"] = list(baseline_answers(pairing))
-    gate["suiteChanges"] = suite_changes(pairing)
-    gate["notes"] = comparison.findings.notes
-    if comparison.findings.regressions:
-        gate["verdict"] = "regression"
-    elif comparison.is_empty:
-        gate["notes"].append(
-            "Too few cases have a result in both the baseline and this run to compare them."
+def _advise(gate: GateResult, run: Run, findings: Findings, is_worse: bool) -> None:
+    advice, cases = findings.advice, findings.blocking_cases
+    if any(r["rule"] == "maxErrorRate" and r["outcome"] == "unknown" for r in gate["rules"]):
+        advice.append(
+            "Run it again if the errors were a passing fault. `gate.maxErrorRate` allows for "
+            "some, and `gate.accept` for a case that is known to error."
         )
-    else:
-        gate["verdict"] = "improved" if comparison.improved else "no-regression"
-
-
-def _broken(rules: list[RuleResult], outcome: str) -> list[str]:
-    return [f"{r['providerName']}: {r['detail']}." for r in rules if r["outcome"] == outcome]
+    elif is_worse and gate["canAccept"]:
+        advice.append("If this change is deliberate, `--accept REASON` lets it through once.")
+    cases = list(dict.fromkeys(cases))
+    if cases and len(cases) <= MOST_PURSUED and not run.why_not_evaluated():
+        gate["blockingCases"] = cases
+    gate["advice"] = list(dict.fromkeys(advice))

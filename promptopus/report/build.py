@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, cast
 
 from promptopus.core.errors import ConfigError
-from promptopus.core.samples import Column, Run
+from promptopus.core.samples import Column, Run, Sample
 from promptopus.core.secrets import redact
 from promptopus.core.suites import EvalSuite
 from promptopus.core.text import address_digest, column_name, digest
@@ -19,8 +19,10 @@ from promptopus.report.verdict import conclude
 from promptopus.version import __version__
 
 _NOT_JUDGING = {
-    *("timeoutMs", "pricing", "maxConcurrency", "requestsPerMinute", "apiKeyEnv", "headers")
+    *("timeoutMs", "pricing", "maxConcurrency", "requestsPerMinute", "apiKeyEnv", "headers"),
+    "cache",
 }
+_REDACTED_LATER = ("cases", "baselineAnswers")  # By `pack`, which must see their long texts.
 
 
 def empty_run(suite: EvalSuite, columns: Sequence[Column]) -> Run:
@@ -33,20 +35,34 @@ def empty_run(suite: EvalSuite, columns: Sequence[Column]) -> Run:
         rules=suite.gate,
         judge_hash=address_digest(judging),
         filtered=suite.filtered,
+        selection=suite.selection,
+        left_out=_left_out(suite),
     )
+
+
+def _left_out(suite: EvalSuite) -> set[str] | None:
+    if suite.all_cases is None:
+        return None
+    return {case.id for case in suite.all_cases} - {case.id for case in suite.cases}
 
 
 def report_of(suite: EvalSuite, run: Run, gate: GateResult | None = None) -> Report:
     """`run` may cover only some of the suite's cases, as a shard does."""
     report = _report(suite, run, [result_record(sample) for sample in run.samples])
-    if run.spares:
-        report["spares"] = _in_order(report, map(result_record, run.spares))
+    report = with_spares(report, run.spares)
     return with_gate(report, gate) if gate else conclude(pack(report))
+
+
+def with_spares(report: Report, spares: Sequence[Sample]) -> Report:
+    return {**report, "spares": _in_order(report, map(result_record, spares))} if spares else report
 
 
 def with_gate(report: Report, gate: GateResult) -> Report:
     """`report` must hold its long values in place, not packed."""
-    prose: Any = {key: redact(gate[key]) for key in ("reasons", "notes", "suiteChanges")}
+    prose: Any = {key: redact(value) for key, value in gate.items() if key not in _REDACTED_LATER}
+    prose["cases"] = [
+        c | redact({"check": c["check"]}) if "check" in c else c for c in gate["cases"]
+    ]
     return conclude(pack({**report, "gate": gate | prose}))
 
 
@@ -115,7 +131,7 @@ def _report(suite: EvalSuite, run: Run, results: list[RunResult]) -> Report:
     if run.partial:
         report["meta"]["partial"] = run.partial
     if run.rules is not None:
-        report["gateRules"] = cast(GateRules, dict(run.rules))
+        report["gateRules"] = cast(GateRules, redact(dict(run.rules)))
     if run.plugin_graders:
         report["pluginGraders"] = dict(run.plugin_graders)
     return report

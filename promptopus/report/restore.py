@@ -33,6 +33,7 @@ def restore_run(stored: Report) -> Run:
         judge_hash=meta.get("judgeHash"),
         plugin_graders=report.get("pluginGraders", {}),
         filtered=meta.get("filtered", False),
+        selection=meta.get("selection", {}),
         partial=meta.get("partial"),
         generated_at=report["generatedAt"],
         commit=meta.get("commit"),

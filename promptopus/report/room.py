@@ -39,6 +39,16 @@ class ReportRoom:
             self._left -= self._meter.sample(sample)
             return self._left >= 0
 
+    def admitted_spares(self, spares: Sequence[Sample]) -> list[Sample]:
+        """Where not all fit, each case keeps its newest."""
+        admitted = []
+        for sample in sorted(spares, key=lambda sample: sample.number or 0):
+            self._left -= SAMPLE_BYTES + len(sample.case.id) + len(sample.column.name)
+            if not self.admit(sample):
+                break
+            admitted.append(sample)
+        return admitted
+
     def admit_old_answer(self, answer: BaselineAnswer) -> bool:
         self._left -= self._meter.measure(answer)
         return self._left >= 0

@@ -14,12 +14,14 @@ from promptopus.runner.plan import Plan
 from promptopus.suite.schema import defaults_of
 
 
-def generate(sample: Sample, plan: Plan, on_wait: OnWait = lambda limiter: None) -> Sample:
+def generate(
+    sample: Sample, plan: Plan, on_wait: OnWait = lambda limiter: None, uses_cache: bool = True
+) -> Sample:
     """The sample with its replies, or with the failure that kept it from having any."""
     target = plan.targets.of(sample.column)
     try:
         with plan.own_modules(target):
-            replies, cached = _converse(sample, plan, target, on_wait)
+            replies, cached = _converse(sample, plan, target, on_wait, uses_cache)
     except ProviderError as error:
         return replace(sample, failure=Failure(str(error), str(error.kind)))
     except NotRun as reason:
@@ -28,17 +30,18 @@ def generate(sample: Sample, plan: Plan, on_wait: OnWait = lambda limiter: None)
 
 
 def _converse(
-    sample: Sample, plan: Plan, target: Target, on_wait: OnWait
+    sample: Sample, plan: Plan, target: Target, on_wait: OnWait, uses_cache: bool
 ) -> tuple[list[Message], bool]:
     request = target.configured(sample.request)
     canned = request.tool_results if target.provider.continues_tools else None
     steps_left = request.max_steps or defaults_of("defaults")["maxSteps"]
     number = (sample.number or 0, plan.twins[sample.column.name].get(sample.case.id, 0))
+    entry = number if uses_cache else None
     replies: list[Message] = []
     all_cached = True
     while True:
         asked = replace(request, messages=(*request.messages, *replies)) if replies else request
-        result, cached = plan.caller.call(Call(target, asked, number, on_wait))
+        result, cached = plan.caller.call(Call(target, asked, entry, on_wait))
         answer, calls = _held_once(result, sample, plan.long_texts), result.tool_calls
         all_cached &= cached
         steps_left -= 1

@@ -18,10 +18,12 @@ from promptopus.suite.schema import defaults_of
 
 
 def grade(sample: Sample, plan: Plan, on_wait: OnWait = lambda limiter: None) -> Sample:
-    """The sample with its scores. One that has no answer comes back as it is."""
+    """The sample with the scores that it lacks. One that has no answer comes back as it is."""
     if sample.failure or (answer := sample.answer) is None:
         return sample
-    checks = plan.checks[sample.case.id]
+    checks = all_checks = plan.checks[sample.case.id]
+    if sample.scores:
+        checks = {key: check for key, check in all_checks.items() if key not in sample.scores}
     provider = plan.targets.under_test[sample.column.provider].given
     ctx = GradeContext(answer.as_result(), sample.case.as_asked(sample.request), provider)
     grading = Grading(sample.number or 0, on_wait)
@@ -34,7 +36,9 @@ def grade(sample: Sample, plan: Plan, on_wait: OnWait = lambda limiter: None) ->
         key: Score(r.grader_id, r.family, r.score, r.passed, r.detail, r.error, check.name)
         for (key, check), r in zip(checks.items(), results, strict=True)
     }
-    return sample.graded(scores, grading.usage)
+    if sample.scores:
+        scores = {key: scores.get(key) or sample.scores[key] for key in all_checks}
+    return sample.graded(scores, grading.usage or sample.judge_usage)
 
 
 def _results(

@@ -24,7 +24,6 @@ from promptopus.runner.prepare import prepare
 
 _MAX_THREADS, _LARGEST_POOL, _SMALLEST_POOL = 1536, 640, 48
 _POLL_S = 0.05
-_STORED_STAGES = ("run", "spares")
 
 
 class Runner:
@@ -58,7 +57,28 @@ class Runner:
         return True
 
     def regrade(self, samples: Sequence[Sample]) -> list[Sample]:
-        return self.draw([self._priced(sample) for sample in samples], "regrade")
+        return self.draw(samples, "regrade")
+
+    def time(self, samples: Sequence[Sample]) -> list[Sample]:
+        return self.draw([Sample(s.case, s.column, s.request) for s in samples], "time")
+
+    def repriced(self, sample: Sample, discounts: bool = True) -> Sample:
+        target, answer = self.plan.targets.under_test[sample.column.provider], sample.answer
+        if answer is None or sample.column.model != target.provider.model:
+            return sample
+        result = answer.as_result()
+        if not discounts:
+            result.tokens_cached = result.tokens_cache_written = 0
+        # An application reports its own cost, and `params` may choose a dearer tier.
+        params = (one.get("params") for one in (sample.column.settings or {}, target.settings))
+        if not (target.provider.is_application or any(params)):
+            result.cost_usd = None
+        cost = target.cost(result)
+        if cost is None or cost == answer.usage.cost_usd:
+            return sample
+        return replace(
+            sample, replies=[replace(answer, usage=answer.usage._replace(cost_usd=cost))]
+        )
 
     def draw(self, samples: Sequence[Sample], stage: Stage = "run") -> list[Sample]:
         """Those that have an answer keep it. All come back, also when interrupted."""
@@ -69,8 +89,8 @@ class Runner:
 
         def work(index: int, pool: Pool[int]) -> bool:
             try:
-                sample = self._complete(samples[index], targets[index], pool)
-                if stage in _STORED_STAGES and not self.room.admit(sample):
+                sample = self._complete(samples[index], targets[index], pool, stage)
+                if stage == "run" and not self.room.admit(sample):
                     self.ledger.cut_short = FULL
                     sample = samples[index].not_run(FULL)
                 self._events.append(sample)
@@ -97,11 +117,13 @@ class Runner:
     def stopped_early(self) -> str | None:
         return INTERRUPTED if self._was_interrupted else self.ledger.cut_short
 
-    def _complete(self, sample: Sample, target: Target, pool: Pool[int]) -> Sample:
+    def _complete(self, sample: Sample, target: Target, pool: Pool[int], stage: Stage) -> Sample:
         def use_spare_slots(limiter: Limiter) -> None:
             if limiter.has_spare():
                 pool.grow()
 
+        if stage == "time":
+            return generate(sample, self.plan, use_spare_slots, uses_cache=False)
         had_answer = bool(sample.replies)
         sample = sample if had_answer else generate(sample, self.plan, use_spare_slots)
         checks = self.plan.checks[sample.case.id].values()
@@ -114,15 +136,6 @@ class Runner:
         if sample.replies and (may_block or any(check.family == "judge" for check in checks)):
             use_spare_slots(target.limiter)  # Grading may take long, and this one's slot is free.
         return grade(sample, self.plan)
-
-    def _priced(self, sample: Sample) -> Sample:
-        """`pricing` may have been set since a stored answer was given."""
-        target, answer = self.plan.targets.under_test[sample.column.provider], sample.answer
-        is_same_model = sample.column.model == target.provider.model
-        if answer is None or answer.usage.cost_usd is not None or not is_same_model:
-            return sample
-        usage = answer.usage._replace(cost_usd=target.cost(answer.as_result()))
-        return sample.answered([replace(answer, usage=usage)], sample.cached)
 
     def _supervise(
         self, pools: list[Pool[int]], finished: threading.Semaphore, stage: Stage

@@ -91,6 +91,8 @@ def _resolve(document: Document, plugins: Plugins | None, check_grader: CheckGra
     if all(providers):
         names = [spec["name"] for spec in providers if spec]
         check.issues += _gate_issues(suite.child("gate"), names, list(reader.variants))
+    if not check.issues:  # A case with a mistake may lack its tags or checks.
+        check.issues += _unknown_in_gate(suite.child("gate"), cases)
     if check.issues:
         raise ConfigError(
             sorted(check.issues, key=lambda i: (i.place.file or "", i.place.line or 0))
@@ -147,3 +149,17 @@ def _gate_issues(gate: Entry, providers: list[str], variants: list[str]) -> Iter
             )
     if excluded and all({*names} & {*excluded} for names in columns.items()):
         yield gate.issue("leaves no column in the gate", "exclude")
+
+
+def _unknown_in_gate(gate: Entry, cases: list[Case]) -> Iterator[Issue]:
+    if not {"accept", "tags", "checks"} & {*gate.fields}:
+        return
+    names = (spec.get("name") for case in cases for spec in case.graders)
+    known = {
+        "accept": ("no case has the id", {case.id for case in cases}),
+        "tags": ("no case has the tag", {tag for case in cases for tag in case.tags}),
+        "checks": ("no check has the `name`", {name for name in names if isinstance(name, str)}),
+    }
+    for key, (message, valid) in known.items():
+        for name in (name for name in gate.fields.get(key, {}) if name not in valid):
+            yield gate.issue(f'{message} "{name}"; {suggest(name, valid)}', key, name)

@@ -1,0 +1,197 @@
+"""A comparison in the report's shape: its columns, and the cases and answers that changed."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from promptopus.core.samples import Cell, Sample
+from promptopus.gate.case_test import Fall, falls
+from promptopus.gate.decision import ColumnDecision
+from promptopus.gate.evidence import CellSamples, Evidence, answer_of, count_of
+from promptopus.gate.measures import Measure, compared_keys, measures_of
+from promptopus.gate.pairing import is_same
+from promptopus.gate.regrading import Regraded
+from promptopus.gate.statistics import Count, Pair, detectable_drop
+from promptopus.report.records import result_record, tool_call_records
+from promptopus.report.summary import summarize
+from promptopus.report.types import (
+    BaselineAnswer,
+    CaseChange,
+    ChangeStatus,
+    CheckComparison,
+    ColumnComparison,
+    ScoreChange,
+    Tally,
+)
+
+_BETTER_LEVEL = 0.025
+_NOTABLE_DROP = 0.2
+_NOTABLE_SCORE_CHANGE, _SCORE_CHANGES_KEPT = 0.1 - 1e-9, 20
+_STATUSES: dict[str, ChangeStatus] = {"broken": "broken", "drifted": "drifted", "flaky": "flaky"}
+
+
+def column_comparison(
+    name: str, decision: ColumnDecision, evidence: Evidence, is_gated: bool, has_drifted: bool
+) -> ColumnComparison:
+    pairing, whole = evidence.pairing, decision.tests[0]
+    cells = _compared(name, evidence)
+    measures = measures_of(cells)
+    pairs = measures[0].pairs(lambda cell: (cells[cell].record, cells[cell].head))
+    results = [s for cell in pairs for s in cells[cell].record[: len(pairing.results[cell])]]
+    has_risen = whole.look.tails.better <= _BETTER_LEVEL and whole.look.net_fall < 0
+    return {
+        "providerName": name,
+        "baselineName": pairing.base_columns[name].name,
+        "gated": is_gated,
+        "pairedCases": len(pairs),
+        "before": summarize(pairing.base_columns[name], results),
+        "after": summarize(
+            pairing.head_columns[name], [s for c in pairs for s in pairing.after[c]]
+        ),
+        "pValue": min(test.look.tails.worse for test in decision.fallen or [whole]),
+        "change": "worse" if decision.fallen else "better" if has_risen else "same",
+        "detectableDrop": detectable_drop(list(pairs.values()), whole.level),
+        "checks": list(_checks(measures, cells, decision)),
+        "drifted": has_drifted or any(test.state == "drifted" for test in decision.tests),
+    }
+
+
+def case_changes(
+    decisions: Mapping[str, ColumnDecision],
+    evidence: Evidence,
+    regraded: Regraded,
+    broken_new: Collection[Cell],
+) -> list[CaseChange]:
+    ranked: list[tuple[float, CaseChange]] = []
+    for cell, samples in evidence.cells.items():
+        if cell[1] not in decisions:
+            continue
+        status, fall = _status(cell, decisions[cell[1]], evidence, regraded)
+        if status := "broken" if cell in broken_new else status:
+            change = _case_change(cell, status, fall, samples, evidence.pairing.head.repeat)
+            ranked.append((-fall.pair.drop if fall else 0, change))
+    return [change for _, change in sorted(ranked, key=lambda item: item[0])]
+
+
+def score_changes(evidence: Evidence) -> Iterator[ScoreChange]:
+    """The largest of each column, falls first."""
+    for name in evidence.pairing.base_columns:
+        cells = _compared(name, evidence)
+        found: list[ScoreChange] = []
+        for measure in (one for one in measures_of(cells) if one.kind == "score"):
+            for cell, sides in measure.scores(_all_of(cells)).items():
+                before, after = map(fmean, sides)
+                if abs(after - before) >= _NOTABLE_SCORE_CHANGE and cell not in evidence.replayed:
+                    names: Any = {"caseId": cell[0], "providerName": name, "check": measure.label}
+                    found.append(names | {"before": before, "after": after})
+        found.sort(key=lambda one: -abs(one["after"] - one["before"]))
+        yield from sorted(found[:_SCORE_CHANGES_KEPT], key=lambda one: one["after"] - one["before"])
+
+
+def baseline_answers(evidence: Evidence) -> Iterator[BaselineAnswer]:
+    """Those that differ from this run's, in what they say or in what they retrieved."""
+    for cell, samples in evidence.cells.items():
+        answered = [sample for sample in samples.record if not sample.failure]
+        shown = min(answered, key=_failed_checks, default=None)
+        if shown is None or (old := shown.answer) is None or cell in evidence.replayed:
+            continue
+        heads = [(sample, answer) for sample in samples.head if (answer := sample.answer)]
+        new_context = any(not is_same(old.context, answer.context) for _, answer in heads)
+        if new_context or not all(is_same(answer_of(shown), answer_of(s)) for s, _ in heads):
+            record: Any = {"caseId": cell[0], "providerName": cell[1], "text": old.text}
+            record["passed"] = shown.outcome == "pass"
+            if calls := tool_call_records(old):
+                record["toolCalls"] = calls
+            if new_context and old.context is not None:
+                record["context"] = list(old.context)
+            yield record
+
+
+def _failed_checks(sample: Sample) -> int:
+    return len(sample.case.graders) - sum(score.passed for score in sample.scores.values())
+
+
+def _compared(name: str, evidence: Evidence) -> dict[Cell, CellSamples]:
+    return {cell: own for cell, own in evidence.cells.items() if cell[1] == name and own.record}
+
+
+def _all_of(cells: Mapping[Cell, CellSamples]) -> Any:
+    return lambda cell: (cells[cell].record, cells[cell].head)
+
+
+def _checks(
+    measures: Sequence[Measure], cells: Mapping[Cell, CellSamples], decision: ColumnDecision
+) -> Iterator[CheckComparison]:
+    scored = {one.label: one for one in measures if one.kind == "score"}
+    checks = [one for one in measures if one.kind == "check"]
+    fallen = {test.measure.label for test in decision.fallen}
+    for measure in checks:
+        if not (pairs := measure.pairs(_all_of(cells)).values()):
+            continue
+        check: CheckComparison = {
+            "check": measure.label,
+            "cases": len(pairs),
+            "passRateBefore": fmean(pair.before.rate for pair in pairs),
+            "passRateAfter": fmean(pair.after.rate for pair in pairs),
+            "worse": measure.label in fallen or (len(checks) == 1 and bool(fallen)),
+        }
+        if measure.label in scored and (scores := measure.scores(_all_of(cells)).values()):
+            check["scoreBefore"] = fmean(fmean(before) for before, _ in scores)
+            check["scoreAfter"] = fmean(fmean(after) for _, after in scores)
+        yield check
+
+
+def _status(
+    cell: Cell, decision: ColumnDecision, evidence: Evidence, regraded: Regraded
+) -> tuple[ChangeStatus | None, Fall | None]:
+    samples, pairing = evidence.cells[cell], evidence.pairing
+    now = count_of(samples.head)
+    if suspect := decision.cases.suspects.get(cell):
+        status = _STATUSES.get(suspect.state, "unconfirmed")
+        return "unconfirmed" if decision.fallen and status == "flaky" else status, suspect.fall
+    if decision.fallen and now.failed and not evidence.is_exempt(cell):
+        found = falls(samples.record, samples.head, compared_keys(samples))
+        worst = max(found, key=lambda fall: fall.pair.drop, default=None)
+        if worst and worst.pair.drop >= _NOTABLE_DROP:
+            return "unconfirmed", worst
+    if now.passed and now.failed:
+        return "flaky", None
+    stored = count_of(pairing.records.get(cell, ()))
+    if now.failed:
+        is_new = cell[0] not in pairing.base_cases and not pairing.base.filtered
+        changed = regraded.changed.get(cell[0], ())
+        fails_changed = bool(changed) and count_of(samples.head, changed).failed > 0
+        return "newly-failing" if is_new or (fails_changed and stored.passed) else None, None
+    before = count_of(samples.record)
+    # Not if the old answer was right until another was expected.
+    was_right = stored.passed and cell[0] in regraded.expects_another
+    is_fixed = now.passed and before.total and not before.passed and not was_right
+    return "fixed" if is_fixed else None, None
+
+
+def _case_change(
+    cell: Cell, status: ChangeStatus, fall: Fall | None, samples: CellSamples, repeat: int
+) -> CaseChange:
+    keys = fall.keys if fall else None
+    own, fresh = samples.head[:repeat], samples.head[repeat:]
+    pair = Pair(count_of(samples.record, keys), count_of(own, keys))
+    change: CaseChange = {
+        "caseId": cell[0],
+        "providerName": cell[1],
+        "status": status,
+        "before": _tally(pair.before),
+        "after": _tally(pair.after),
+    }
+    if (count := count_of(samples.base or samples.base_settings, keys)).total:
+        change["freshBefore"] = _tally(count)
+    if (count := count_of(fresh, keys)).total:
+        change["freshAfter"] = _tally(count)
+    if fall and fall.key:
+        change["check"] = fall.key
+    if fall and not pair.after.failed:
+        change["example"] = result_record(next(s for s in fresh if count_of([s], keys).failed))
+    return change
+
+
+def _tally(count: Count) -> Tally:
+    return {"passed": count.passed, "total": count.total}
