@@ -6,16 +6,13 @@ import typer
 
 from promptopus.calls.cache import DEFAULT_FOLDER
 from promptopus.cli import options as opt
+from promptopus.cli.estimate import print_estimate
 from promptopus.cli.project import current_commit, open_project
 from promptopus.cli.running import Outputs, run_and_exit
-from promptopus.core.messages import total
-from promptopus.core.text import log_line
 from promptopus.gate.verdict import GateOptions
 from promptopus.library import evaluate
-from promptopus.render.metrics import format_value
 from promptopus.report.storage import read_report
 from promptopus.report.types import Report
-from promptopus.runner.dry_run import ASSUMED_ANSWER_TOKENS, Estimate, estimate_run
 from promptopus.suite.selection import select
 
 
@@ -64,7 +61,7 @@ def run(
     )
     base, gating = read_report(baseline) if baseline else None, GateOptions(as_baseline, accept)
     if dry_run:
-        _print_estimate(estimate_run(suite, options, part))
+        print_estimate(suite, options, base, gating, part)
         return
     datasets = {case.place.file for case in project.suite.cases}
     outputs.check(suite_file, baseline, config, *map(Path, filter(None, datasets)))
@@ -77,19 +74,3 @@ def run(
         return report
 
     run_and_exit(options, outputs, evaluate_at_commit)
-
-
-def _print_estimate(estimates: list[Estimate]) -> None:
-    from tabulate import tabulate
-
-    calls, hits = sum(e.calls for e in estimates), sum(e.cache_hits for e in estimates)
-    everything = Estimate("Total", calls, hits, total(e.cost_usd for e in estimates))
-    rows = [
-        (log_line(e.name), e.calls, e.cache_hits, format_value(e.cost_usd, "usd"))
-        for e in (*estimates, everything)
-    ]
-    print(tabulate(rows, ("Provider", "Calls", "Cache hits", "Estimated cost")))
-    print(
-        f"\nNothing was sent. The estimate assumes {ASSUMED_ANSWER_TOKENS} tokens an answer, and "
-        "leaves out later tool steps and the gate's extra samples."
-    )

@@ -6,7 +6,7 @@ from promptopus.core.samples import Cell, Sample
 from promptopus.core.text import plural
 from promptopus.gate.decision import ColumnDecision
 from promptopus.gate.evidence import Evidence
-from promptopus.gate.findings import Findings, about, named, quoted
+from promptopus.gate.findings import Findings, about, named
 from promptopus.gate.suite_test import Look, SuiteTest, look_at
 from promptopus.report.types import ColumnComparison
 
@@ -32,13 +32,12 @@ def explain(name: str, decision: ColumnDecision, evidence: Evidence, findings: F
             say(findings.regressions, clause)
         else:
             say(findings.notes, f"{clause}. With `brokenCases: report`, that alone does not block")
-    for test in sorted(decision.fallen, key=lambda test: test.measure.kind == "cases")[
-        :_TESTS_NAMED
-    ]:
-        say(
-            findings.regressions,
-            f"{_fall(test, test.look)}, which noise does not explain ({_p(test)})",
-        )
+    # A check says more than whole cases do, which would only repeat it.
+    checks = [test for test in decision.fallen if test.measure.kind == "check"]
+    scores = [test for test in decision.fallen if test.measure.kind == "score"]
+    for test in (checks + scores if checks else decision.fallen)[:_TESTS_NAMED]:
+        fall = _fall(test, test.look)
+        say(findings.regressions, f"{fall}, which noise does not explain ({_p(test)})")
     if decision.cases_block and _is_due_to(broken, decision.fallen, evidence):
         findings.blocking_cases += [case for case, _ in broken]
     for test in [test for test in decision.tests if test.state == "drifted"][:1]:
@@ -95,10 +94,8 @@ def _is_due_to(broken: Sequence[Cell], fallen: Sequence[SuiteTest], evidence: Ev
 
 
 def _fall(test: SuiteTest, look: Look) -> str:
-    label, change = (
-        quoted(test.measure.label),
-        f"from {_figure(test, look.before)} to {_figure(test, look.after)}",
-    )
+    label = f"`{test.measure.label}`"  # It often holds double quotes.
+    change = f"from {_figure(test, look.before)} to {_figure(test, look.after)}"
     if test.measure.kind == "score":
         return f"the mean score of {label} fell {change} over {plural(look.cells, 'case')}"
     if test.measure.kind == "check":

@@ -10,7 +10,7 @@ from promptopus.gate.regrading import Regraded
 from promptopus.gate.rules import limits_for
 
 _MOST_LOST = 0.2
-_TRIES_AFTER_AN_ERROR = 4
+TRIES_AFTER_AN_ERROR = 4
 
 
 def check_regrading(
@@ -57,7 +57,7 @@ def check_new_errors(evidence: Evidence, gated: Sequence[Cell], findings: Findin
         and not count_of(pairing.after[cell]).total
         and count_of(pairing.records.get(cell, ())).total
     ]
-    evidence.draw({(cell, "head"): pairing.head.repeat + _TRIES_AFTER_AN_ERROR for cell in cells})
+    evidence.draw({(cell, "head"): pairing.head.repeat + TRIES_AFTER_AN_ERROR for cell in cells})
     if cells := [cell for cell in cells if not count_of(evidence.cells[cell].head).total]:
         where = findings.unknowns if evidence.sampler else findings.notes
         where.append(f"Had a verdict in the baseline, and now gives errors: {named(cells)}.")

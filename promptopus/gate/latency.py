@@ -19,8 +19,13 @@ def latency_of(sample: Sample) -> float | None:
 def spread_over(samples: Sequence[Sample]) -> list[Sample]:
     """Evenly from the slowest to the fastest, which keeps the share of cases that are slow."""
     answered = sorted((s for s in samples if s.answer), key=lambda s: -(latency_of(s) or 0))
-    count = min(_MOST, max(_FEWEST, len(answered))) if answered else 0
+    count = _timed(len(answered)) if answered else 0
     return [answered[(2 * n + 1) * len(answered) // (2 * count)] for n in range(count)]
+
+
+def most_timed(samples: int) -> int:
+    """The calls that measuring one side again can take."""
+    return 2 * (_timed(samples) + _PROBES)
 
 
 def measured_again(
@@ -56,6 +61,10 @@ def with_fresh_latency(samples: Sequence[Sample], sampler: Sampler) -> list[Samp
     for index, sample in zip(ungraded, sampler.regrade([*ungraded.values()]), strict=True):
         result[index] = sample
     return result
+
+
+def _timed(samples: int) -> int:
+    return min(_MOST, max(_FEWEST, samples))
 
 
 def _failed_on_time(sample: Sample) -> list[str]:

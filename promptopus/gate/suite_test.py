@@ -20,7 +20,7 @@ FRESH_LOOKS = {2: 0.2, 4: 0.2, 8: 0.25, 16: 0.35}
 SCORE_FALL_THAT_MATTERS = 0.05
 _FEWEST_SAMPLES = 16
 # The likelihood ratio under which a test passes. The dearer the next look, the higher.
-_PASS_BELOW, _PASS_BELOW_AT_MOST, _PASS_BELOW_A_CALL = 0.1, 0.5, 1 / 400
+_PASS_BELOW, _PASS_BELOW_AT_MOST, _PASS_BELOW_A_CALL = 0.1, 0.5, 1 / 300
 _MOST_ERRORS = 0.2
 
 State = Literal["open", "same", "worse", "drifted", "errored"]

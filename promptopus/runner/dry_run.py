@@ -1,14 +1,16 @@
 """What a run would send and cost, found by running it against the cache alone."""
 
 import threading
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from promptopus.calls.caller import Call, Caller
 from promptopus.calls.target import Target
 from promptopus.core.contracts import GenerateResult
 from promptopus.core.errors import ProviderError
 from promptopus.core.messages import total
+from promptopus.core.samples import Column, Sample
 from promptopus.core.secrets import without_keys
 from promptopus.core.suites import EvalSuite
 from promptopus.core.text import to_json
@@ -28,6 +30,17 @@ class Estimate:
     calls: int = 0
     cache_hits: int = 0
     cost_usd: float | None = 0.0
+    saved_usd: float | None = 0.0
+
+
+class DryRun(NamedTuple):
+    providers: list[Estimate]
+    grading: list[Estimate]
+    """The judge and the embedding model."""
+    columns: Sequence[Column]
+    plugin_graders: Mapping[str, str]
+    samples: list[Sample]
+    """Each says whether the cache holds its answer."""
 
 
 class _DryCaller(Caller):
@@ -40,7 +53,10 @@ class _DryCaller(Caller):
     def call(self, call: Call) -> tuple[GenerateResult, bool]:
         result, cached = super().call(call)
         with self._lock:
-            self.rows[call.target].cache_hits += cached
+            if cached:
+                row = self.rows[call.target]
+                row.cache_hits += 1
+                row.saved_usd = total((row.saved_usd, result.cost_usd))
         return result, cached
 
     def count(self, target: Target, result: GenerateResult) -> None:
@@ -63,10 +79,8 @@ class _DryCaller(Caller):
         return replace(result, context=[result.text] if target.provider.is_application else None)
 
 
-def estimate_run(
-    suite: EvalSuite, options: RunOptions, shard: Shard | None = None
-) -> list[Estimate]:
-    """A row for each provider and the judge. It needs no keys, and runs only pure graders."""
+def estimate_run(suite: EvalSuite, options: RunOptions, shard: Shard | None = None) -> DryRun:
+    """It needs no keys, and runs only pure graders."""
     with without_keys():
         runner = Runner(suite, replace(options, on_event=None), _DryCaller)
     plan, caller = runner.plan, runner.plan.caller
@@ -85,7 +99,7 @@ def estimate_run(
         for case, checks in judging.items()
     }
     with runner:
-        runner.draw(samples)
+        drawn = runner.draw(samples)
     for sample in samples:
         unrun = len(judging[sample.case.id]) - len(plan.checks[sample.case.id])
         if unrun and plan.judge.target:
@@ -94,4 +108,10 @@ def estimate_run(
                 caller.count(
                     plan.judge.target, GenerateResult("", tokens_in, ASSUMED_VERDICT_TOKENS)
                 )
-    return list(caller.rows.values())
+    return DryRun(
+        [caller.rows[target] for target in plan.targets.under_test.values()],
+        [caller.rows[target] for target in caller.grading],
+        plan.columns,
+        plan.plugin_graders,
+        [replace(sample, cached=one.cached) for sample, one in zip(samples, drawn, strict=True)],
+    )
