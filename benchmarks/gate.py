@@ -126,7 +126,7 @@ def slide(world: World) -> bool:
 
 
 def unchanged_push(world: World) -> bool:
-    """After three earlier ones, so that the record is one that the gate itself has kept."""
+    """After four earlier ones, so that the record is one that the gate itself has kept."""
     base, is_red = None, False
     for step in range(5):
         world.calls = 0
@@ -145,6 +145,7 @@ SCENARIOS: dict[str, Callable[[World], bool]] = {
     "Ten slides of 3%": slide,
     "Unchanged push": unchanged_push,
 }
+_SEVERAL_RUNS = ("Ten slides of 3%", "Unchanged push")
 
 
 def simulate(setting: Setting, scenario: str, trials: int) -> tuple[float, float]:
@@ -155,3 +156,53 @@ def simulate(setting: Setting, scenario: str, trials: int) -> tuple[float, float
         blocked += SCENARIOS[scenario](world)
         calls += world.calls
     return blocked / trials, calls / trials / setting.cases / setting.columns
+
+
+def is_on_target(setting: Setting, scenario: str, blocked: float, calls: float) -> bool:
+    if scenario in ("No change", "Unchanged push"):
+        is_usual = setting.cases == 100 and setting.chances == USUAL
+        return blocked <= 0.05 and (calls <= 2 or not is_usual)
+    if scenario == "Vendor 15% worse":
+        return blocked <= 0.07 or not setting.asks_base
+    fewest = {
+        "One broken": 0.97,
+        "10% worse": {20: 0.75, 50: 0.88, 100: 0.9}[setting.cases],
+        "20% worse, first baseline": 0.9,
+        "Ten slides of 3%": 0.9 * (setting.cases == 100),
+    }
+    return blocked >= fewest[scenario]
+
+
+def main(trials: int = 1000) -> None:
+    usual = [Setting(*one) for one in product((20, 50, 100), (1, 3), (False, True))]
+    others = [Setting(100, 3, False, (chance,)) for chance in (0.9, 0.8, 0.5, 0.1)]
+    others += [Setting(5, 3, False), Setting(100, 3, False, columns=3), Setting(1000, 3, False)]
+    jobs = [*product(usual, SCENARIOS), *product(others, ["No change"])]
+    counts = [trials // 4 if s in _SEVERAL_RUNS or one.cases > 100 else trials for one, s in jobs]
+    with ProcessPoolExecutor() as pool:
+        results = dict(zip(jobs, pool.map(simulate, *zip(*jobs, strict=True), counts), strict=True))
+    rows = [
+        [
+            *(one.cases, one.checks, "yes" if one.asks_base else "no"),
+            *(f"{100 * results[one, scenario][0]:.1f}" for scenario in SCENARIOS),
+            f"{results[one, 'No change'][1]:.1f} / {results[one, 'Unchanged push'][1]:.1f}",
+        ]
+        for one in usual
+    ]
+    headers = ["Cases", "Checks", "Base asked", *SCENARIOS, "Calls"]
+    print(tabulate(rows, headers, tablefmt="github", disable_numparse=True), end="\n\n")
+    rows = [
+        [
+            *(one.cases, one.columns, "usual" if one.chances == USUAL else one.chances[0]),
+            *(f"{100 * results[one, 'No change'][0]:.1f}", f"{results[one, 'No change'][1]:.1f}"),
+        ]
+        for one in others
+    ]
+    headers = ["Cases", "Columns", "Chances", "No change", "Calls"]
+    print(tabulate(rows, headers, tablefmt="github", disable_numparse=True))
+    missed = [job for job, result in results.items() if not is_on_target(*job, *result)]
+    sys.exit(f"Targets missed: {missed}" if missed else 0)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -80,12 +80,14 @@ def _latency_growth(
 
 
 def _mean_costs(cells: Sequence[Cell], evidence: Evidence) -> Iterator[float | None]:
-    """Of the base and of the head, at today's prices and with no discount for a cached prompt."""
+    """Of the base and of the head, at today's prices. A vendor's prompt cache is luck."""
     pairing, sampler = evidence.pairing, evidence.sampler
     base = [s for cell in cells for s in evidence.cells[cell].record[: len(pairing.results[cell])]]
     head = [sample for cell in cells for sample in pairing.after[cell]]
+    # Another model's stored cost keeps its discounts, so then both sides do.
+    discounts = base[0].column.model != head[0].column.model
     for side in (base, head):
-        priced = (sampler.repriced(s, discounts=False) if sampler else s for s in side)
+        priced = (sampler.repriced(s, discounts) if sampler else s for s in side)
         costs = [answer.usage.cost_usd for sample in priced if (answer := sample.answer)]
         yield None if (summed := total(costs)) is None else summed / len(costs)
 

@@ -13,10 +13,11 @@ SUSPICIOUS_DROP = 0.5 - 1e-9
 SIZES = (3, 6, 12, 24, 48, 96)
 """The samples that a suspect has after each round."""
 ENOUGH_TO_NAME, MOST_WITH_BASE, _MOST_IF_HOPELESS = 6, 24, 48
-MOST_PURSUED = 25
-"""Of a column's suspects, how many get more than `ENOUGH_TO_NAME`, or any once it has failed."""
+MOST_NAMED = 25
+"""Once a column has failed, how many of its suspects are still sampled."""
 
 State = Literal["open", "broken", "unconfirmed", "unproven", "errored", "drifted", "flaky"]
+_WHEN_EXEMPT: dict[State, State] = {"broken": "drifted", "unconfirmed": "flaky"}
 
 
 class Fall(NamedTuple):
@@ -51,6 +52,11 @@ def next_size(samples: Sequence[Sample], record: Count) -> int:
     return next((size for size in SIZES if size > len(samples)), len(samples))
 
 
+def sample_budget(cases: int) -> int:
+    """The most fresh samples that the case test of one column draws."""
+    return MOST_NAMED * SIZES[-1] + 2 * cases if cases > MOST_NAMED else cases * SIZES[-1]
+
+
 class CaseTest:
     """Of one column. It decides afresh from all the samples there are, whichever test drew them."""
 
@@ -59,6 +65,8 @@ class CaseTest:
         self._cells, self._evidence, self._level = cells, evidence, level
         self._keys = {cell: compared_keys(samples) for cell, samples in cells.items()}
         self._seen = dict.fromkeys(cells, 0)
+        self._budget = sample_budget(len(cells))
+        self._named: set[Cell] = set()
         # A check that is hard may pass on the base by luck, and then keep failing. The base's
         # failures show how many hard ones there are, apart from those whose answer repeats.
         self._hard = 0
@@ -69,36 +77,40 @@ class CaseTest:
     def update(self, only_names: bool) -> Wants:
         """`only_names`: the verdict does not rest on this test, so few samples will do."""
         self._find_suspects()
-        wants: Wants = {}
         ranked = sorted(self.suspects.values(), key=lambda s: -break_evidence(*s.fall.pair))
-        pursued = [s.cell for s in ranked if self._is_pursued(s.cell, only_names)][:MOST_PURSUED]
-        pursued += [s.cell for s in ranked if s.cell not in pursued][: MOST_PURSUED - len(pursued)]
-        for suspect in ranked:
-            cell, head = suspect.cell, self._cells[suspect.cell].head
-            is_exempt = self._evidence.is_exempt(cell)
-            suspect.state = self._name(suspect) if only_names or is_exempt else self._test(suspect)
-            if is_exempt and suspect.state in ("broken", "unconfirmed"):
-                suspect.state = "drifted" if suspect.state == "broken" else "flaky"
-            size = next_size(head, suspect.fall.pair.before)
-            if suspect.state != "open":
-                continue
-            if self._evidence.sampler is None:
-                suspect.state = "unconfirmed"
-            elif cell in pursued or (size <= ENOUGH_TO_NAME and not only_names):
-                wants[cell, "head"] = size
-                if suspect.asks_base and size >= ENOUGH_TO_NAME:
-                    is_behind = len(self._cells[cell].base) < min(len(head), MOST_WITH_BASE)
-                    size = len(head) if is_behind and len(head) >= ENOUGH_TO_NAME else size
-                    wants[cell, "head"] = wants[cell, "base"] = min(size, MOST_WITH_BASE)
-            else:
-                suspect.state = (
-                    "flaky" if is_exempt else "unconfirmed" if only_names else "unproven"
+        only_names |= sum(suspect.state == "broken" for suspect in ranked) >= MOST_NAMED
+        wants: Wants = {}
+        for suspect in (suspect for suspect in ranked if suspect.state != "broken"):
+            is_exempt = self._evidence.is_exempt(suspect.cell)
+            is_named = only_names or is_exempt
+            state = self._name(suspect) if is_named else self._test(suspect)
+            if state == "open" and not self._add_wants(suspect, is_named, wants):
+                is_undecided = self._evidence.sampler and not (
+                    is_named or suspect.fall.pair.after.passed
                 )
+                state = "unproven" if is_undecided else "unconfirmed"
+            suspect.state = _WHEN_EXEMPT.get(state, state) if is_exempt else state
         return wants
 
-    def _is_pursued(self, cell: Cell, only_names: bool) -> bool:
-        repeat = self._evidence.pairing.head.repeat
-        return len(self._cells[cell].head) > max(repeat, 2 if only_names else 8)
+    def _add_wants(self, suspect: Suspect, is_named: bool, wants: Wants) -> bool:
+        """False if it can have no more samples."""
+        cell, samples = suspect.cell, self._cells[suspect.cell]
+        if is_named and len(self._named) < MOST_NAMED:
+            self._named.add(cell)
+        if self._evidence.sampler is None or (is_named and cell not in self._named):
+            return False
+        size = next_size(samples.head, suspect.fall.pair.before)
+        own: Wants = {(cell, "head"): size}
+        if suspect.asks_base and size >= ENOUGH_TO_NAME:
+            size = next(n for n in SIZES if n >= ENOUGH_TO_NAME and n > len(samples.base))
+            size = size if len(samples.head) >= ENOUGH_TO_NAME else ENOUGH_TO_NAME
+            own = {(cell, "head"): size, (cell, "base"): size}
+        cost = sum(max(0, goal - len(samples.of(side))) for (_, side), goal in own.items())
+        if cost > self._budget:
+            return False
+        self._budget -= cost
+        wants |= own
+        return True
 
     def _find_suspects(self) -> None:
         for cell, samples in self._cells.items():

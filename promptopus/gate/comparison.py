@@ -55,6 +55,10 @@ def compare(
         broken_new += check_unpaired(name, cells[name], evidence, regraded, findings)
         if _check_unchanged(name, cells[name], evidence, findings):
             drifted.add(name)
+    if (
+        evidence.sampler and not evidence.asks_base
+    ):  # It must fail in a way that lets it become the next baseline.
+        findings.regressions, findings.doubts = findings.regressions + findings.doubts, []
     columns = [
         column_comparison(name, decisions[name], evidence, name in gated, name in drifted)
         for name in cells

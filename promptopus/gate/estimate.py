@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from promptopus.core.messages import Answer
 from promptopus.core.samples import Cell, Column, Run, Sample, Score, Stage
-from promptopus.gate.case_test import MOST_PURSUED, MOST_WITH_BASE, SIZES
+from promptopus.gate.case_test import sample_budget
 from promptopus.gate.evidence import Evidence, repeats_exactly
 from promptopus.gate.gaps import TRIES_AFTER_AN_ERROR
 from promptopus.gate.latency import most_timed
@@ -51,24 +51,23 @@ def _largest(evidence: Evidence, is_compared: bool, as_baseline: bool) -> Counte
     rules = run.rules or {}
     first = run.repeat + rules["spareSamples"] if "spareSamples" in rules else FIRST_LENGTH
 
-    def most(cell: Cell) -> tuple[int, int]:
-        """As any case, and as a suspect."""
-        usual = max(run.repeat, int(first) * as_baseline)
+    def most(cell: Cell) -> int:
+        """Apart from the case test."""
+        size = max(run.repeat, int(first) * as_baseline)
         if not is_compared or cell in evidence.replayed:
-            return usual, usual
-        usual = max(usual, *LOOKS, run.repeat + TRIES_AFTER_AN_ERROR)
+            return size
+        size = max(size, *LOOKS, run.repeat + TRIES_AFTER_AN_ERROR)
         if cell not in evidence.pairing.results:
-            return 2 * usual, 2 * usual
-        if evidence.can_ask_base(cell):
-            return 2 * max(usual, *FRESH_LOOKS), 2 * max(usual, MOST_WITH_BASE)
-        return usual, max(usual, *SIZES)
+            return 2 * size
+        return 2 * max(size, *FRESH_LOOKS) if evidence.can_ask_base(cell) else size
 
     for column in (column for column in run.columns if is_gated(rules, column)):
-        sizes = [most(cell) for cell in evidence.cells if cell[1] == column.name]
-        pursued = sorted(suspect - usual for usual, suspect in sizes)[-MOST_PURSUED:]
+        cells = [cell for cell in evidence.cells if cell[1] == column.name]
+        sizes = list(map(most, cells))
+        tested = sum(c in evidence.pairing.results and c not in evidence.replayed for c in cells)
         limits, samples = limits_for(rules, column), len(sizes) * run.repeat
         timed = ("maxP95Ms" in limits) + 2 * ("maxLatencyIncrease" in limits and is_compared)
-        largest[column.provider] += sum(usual for usual, _ in sizes) - samples + sum(pursued)
+        largest[column.provider] += sum(sizes) - samples + sample_budget(tested)
         largest[column.provider] += timed * most_timed(samples)
     return largest
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal
 
 from promptopus.core.messages import Request
@@ -75,22 +75,24 @@ class Evidence:
         sampler: Sampler | None,
         asks_base: bool,
     ) -> None:
-        self.pairing, self.sampler, self._asks_base = pairing, sampler, asks_base
+        self.pairing, self.sampler, self.asks_base = pairing, sampler, asks_base
         self.cells = {
             c: CellSamples([*own], records.get(c, [])) for c, own in pairing.after.items()
         }
-        for cell, drawn in by_cell(pairing.head.spares).items():  # By the shards of this run.
+        # Shards may have drawn some. In a stored report, spares may be of earlier commits.
+        for cell, drawn in by_cell(pairing.head.spares if sampler else ()).items():
             self.cells[cell].head += drawn
         self._retired: set[str] = set()
         self._can_ask = cache(self._can_ask_column)
-        self.is_unchanged = cache(self._is_unchanged)
+        self._is_asked_alike = cache(self._compare_requests)
+        self._is_redacted = cache(lambda cell: was_redacted(_asked(self._base_request(cell))))
         self.replayed = self._replayed()
         """The cells whose answers are the baseline's own, from the cache."""
 
     def is_exempt(self, cell: Cell) -> bool:
         """Whether no difference in it can be this change's doing."""
-        is_fixed = self._asks_base and self.pairing.head_columns[cell[1]].is_fixed_model
-        return cell in self.replayed or (is_fixed and self.is_unchanged(cell))
+        is_fixed = self.asks_base and self.pairing.head_columns[cell[1]].is_fixed_model
+        return cell in self.replayed or (is_fixed and self._is_unchanged(cell))
 
     def can_ask_base(self, cell: Cell, even_unchanged: bool = False) -> bool:
         # Asking an unchanged request again would only compare today's model with itself.
@@ -98,8 +100,8 @@ class Evidence:
             cell in self.pairing.results
             and self._can_ask(cell[1])
             and cell[1] not in self._retired
-            and (even_unchanged or not self.is_unchanged(cell))
-            and not was_redacted(_asked(self._base_request(cell)))
+            and (even_unchanged or not self._is_unchanged(cell))
+            and not self._is_redacted(cell)
         )
 
     def can_ask_with_base_settings(self, cell: Cell) -> bool:
@@ -115,7 +117,7 @@ class Evidence:
         places, wanted = [], []
         for (cell, side), goal in wants.items():
             samples = self.cells[cell].of(side)
-            if len(samples) < goal:
+            if self.sampler and len(samples) < goal:
                 sample, first = self.unanswered(cell, side), self._first_number(cell, side)
                 wanted += [replace(sample, number=first + n) for n in range(len(samples), goal)]
                 places += [samples] * (goal - len(samples))
@@ -147,11 +149,13 @@ class Evidence:
 
     def _alike(self, cell: Cell) -> Cell:
         """A paired cell with the same system prompt, from which to take the baseline's."""
-        system = self.pairing.after[cell][0].request.system_prompt
-        others = (c for c in self.pairing.results if c[1] == cell[1])
-        return next(
-            (c for c in others if self.cells[c].head[0].request.system_prompt == system), cell
-        )
+        return self._by_system.get((cell[1], self.cells[cell].head[0].request.system_prompt), cell)
+
+    @cached_property
+    def _by_system(self) -> dict[tuple[str, object], Cell]:
+        return {
+            (c[1], self.cells[c].head[0].request.system_prompt): c for c in self.pairing.results
+        }
 
     def _base_request(self, cell: Cell) -> Request:
         return self.pairing.results.get(cell, self.pairing.after[cell])[0].request
@@ -171,7 +175,7 @@ class Evidence:
     def _can_ask_column(self, name: str) -> bool:
         return (
             self.sampler is not None
-            and self._asks_base
+            and self.asks_base
             and self._shares_endpoint(name)
             and not was_redacted(self.pairing.base_columns[name].settings)
             and self.sampler.can_ask(self._base_column(name))
@@ -192,7 +196,7 @@ class Evidence:
             and self._is_asked_alike(cell)
         )
 
-    def _is_asked_alike(self, cell: Cell) -> bool:
+    def _compare_requests(self, cell: Cell) -> bool:
         now = self.unanswered(cell, "head").request
         return is_same(_asked(self._base_request(cell)), _asked(now))
 
@@ -210,7 +214,18 @@ class Evidence:
             for old, new in zip(results[cell], after[cell], strict=False)
             if not (old.failure or is_same(answer_of(old), answer_of(new)))
         }
-        return {cell for cell in cached if cell[1] not in differing}
+        return {
+            cell
+            for cell in cached
+            if cell[1] not in differing
+            and all(map(_is_scored_alike, self.cells[cell].record, after[cell]))
+        }
+
+
+def _is_scored_alike(old: Sample, new: Sample) -> bool:
+    """The same text can come with another context, latency or cost."""
+    shared = old.scores.keys() & new.scores.keys()
+    return all(old.scores[key].value == new.scores[key].value for key in shared)
 
 
 def _asked(request: Request) -> list[object]:

@@ -78,6 +78,8 @@ class _Matcher:
         if not is_same([old.reference, old.source], [new.reference, new.source]):
             return {}
         before, after = (self._identify(pairing.graders_of(case)) for case in (old, new))
+        if before != after and not any(sample.scores for sample in pairing.after[cell]):
+            return {}  # The keys are the baseline's, and in another order.
         return {
             key: before.index(identity)
             for (key, score), identity, spec in zip(

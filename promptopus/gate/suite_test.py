@@ -12,6 +12,7 @@ from typing import Literal
 from promptopus.core.samples import Cell, Sample
 from promptopus.gate.evidence import Evidence, Wants, repeats_exactly
 from promptopus.gate.measures import Measure, Sides, ever_passed
+from promptopus.gate.rules import limits_for
 from promptopus.gate.statistics import Tails, likelihood_ratio, net_fall, score_test, suite_test
 
 # By samples a case, each look's share of a test's level. The last decides close calls.
@@ -155,7 +156,12 @@ class SuiteTest:
         repeat = self._evidence.pairing.head.repeat
         fresh = [sample for own in self._cells.values() for sample in own.head[repeat:size]]
         errors = sum(sample.outcome not in ("pass", "fail") for sample in fresh)
-        return errors > max(1, _MOST_ERRORS * len(fresh))
+        return errors > max(1, (_MOST_ERRORS + self._max_error_rate()) * len(fresh))
+
+    def _max_error_rate(self) -> float:
+        pairing = self._evidence.pairing
+        columns = (pairing.head_columns[name] for _, name in self._cells)
+        return next((limits_for(pairing.head.rules or {}, c)["maxErrorRate"] for c in columns), 0)
 
     def _base_fell_too(self) -> bool:
         if self.fall is None:

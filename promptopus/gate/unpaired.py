@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from promptopus.core.samples import Cell, Sample, by_cell
 from promptopus.core.text import plural
-from promptopus.gate.case_test import ENOUGH_TO_NAME, MOST_PURSUED, SIZES, falls
+from promptopus.gate.case_test import ENOUGH_TO_NAME, MOST_NAMED, SIZES, falls
 from promptopus.gate.decision import CASE_LEVEL
 from promptopus.gate.evidence import Evidence, count_of
 from promptopus.gate.findings import Findings, about, named
@@ -27,19 +27,19 @@ def check_unpaired(
     keys: dict[Cell, Sequence[str] | None] = dict.fromkeys(new)
     keys |= {cell: own for cell in cells if (own := regraded.replaced.get(cell))}
     gone = _removed(name, evidence)
+    passing_gone = sum(map(_passes, gone))
     failing = [cell for cell in keys if _keeps_failing(evidence.cells[cell].head, keys[cell])]
     broken = _broken_by_base(failing, evidence)
     at_stake = [
         cell
         for cell in failing
-        if cell not in broken
-        and (_passes(pairing.records[cell]) if keys[cell] else any(map(_passes, gone)))
+        if cell not in broken and (_passes(pairing.records[cell]) if keys[cell] else passing_gone)
     ]
     evidence.draw({(cell, "head"): SIZES[0] + 1 for cell in at_stake})
     at_stake = [cell for cell in at_stake if _keeps_failing(evidence.cells[cell].head, keys[cell])]
     # Cases that went can be made up for by as many new ones that pass.
     passing = sum(count_of(evidence.cells[cell].head).passed > 0 for cell in new)
-    if sum(map(_passes, gone)) <= passing:
+    if passing_gone <= passing:
         at_stake = [cell for cell in at_stake if keys[cell]]
     if broken:
         clause = f"the base passes {plural(len(broken), 'new case')} that this change fails"
@@ -69,7 +69,7 @@ def _removed(name: str, evidence: Evidence) -> list[Sequence[Sample]]:
 def _broken_by_base(failing: Sequence[Cell], evidence: Evidence) -> list[Cell]:
     """The base is asked today's question. That it fails too proves nothing: the question holds
     today's template."""
-    cells = [cell for cell in failing if evidence.can_ask_with_base_settings(cell)][:MOST_PURSUED]
+    cells = [cell for cell in failing if evidence.can_ask_with_base_settings(cell)][:MOST_NAMED]
     asked = len(cells)
     for size in (1, ENOUGH_TO_NAME + 2):
         evidence.draw({(cell, side): size for cell in cells for side in ("head", "base-settings")})

@@ -4,20 +4,18 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from promptopus.core.samples import Run, Sample, Sampler, by_cell
-from promptopus.gate.budgets import GROWTH_RULES, check_budgets
-from promptopus.gate.case_test import MOST_PURSUED
+from promptopus.gate.budgets import check_budgets
 from promptopus.gate.changes import suite_changes
 from promptopus.gate.comparison import Comparison, compare
+from promptopus.gate.conclusion import conclude
 from promptopus.gate.evidence import Evidence
-from promptopus.gate.findings import Findings, about
+from promptopus.gate.findings import Findings
 from promptopus.gate.pairing import Pairing
 from promptopus.gate.record import carry_on
 from promptopus.gate.regrading import Regraded, regrade
 from promptopus.gate.rules import accepted_cases, check_outcomes, is_gated
 from promptopus.gate.tables import baseline_answers, score_changes
-from promptopus.report.types import AcceptedCase, GateResult, RuleResult
-
-_REASONS_SHOWN = 20
+from promptopus.report.types import AcceptedCase, GateResult
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ def gate_run(
     gate = _empty_gate()
     comparison = compare(evidence, regraded, gated, findings) if baseline else None
     if comparison:
-        _record(gate, comparison, evidence, regraded, findings)
+        _add_comparison(gate, comparison, evidence, regraded, findings)
         _add_cause(comparison, evidence, options, findings)
     for column in gated.values():
         gate["rules"] += [*check_outcomes(run, column), *check_budgets(column, evidence)]
@@ -64,7 +62,7 @@ def gate_run(
         run = replace(run, partial=sampler.stopped_early() or run.partial)
     if accepted := _accepted(run, baseline):
         gate["acceptedCases"] = accepted
-    _conclude(gate, run, findings, options.accept)
+    conclude(gate, run, findings, options.accept)
     return Gated(gate, spares)
 
 
@@ -82,7 +80,7 @@ def _empty_gate() -> GateResult:
     }
 
 
-def _record(
+def _add_comparison(
     gate: GateResult,
     comparison: Comparison,
     evidence: Evidence,
@@ -142,48 +140,3 @@ def _accepted(run: Run, baseline: Run | None) -> list[AcceptedCase]:
         }
         for case, passed in passes.items()
     ]
-
-
-def _conclude(gate: GateResult, run: Run, findings: Findings, accept: str | None) -> None:
-    def said(rules: list[RuleResult], outcome: str) -> list[str]:
-        return [
-            about(run, r["providerName"], r["detail"]) for r in rules if r["outcome"] == outcome
-        ]
-
-    growth = [rule for rule in gate["rules"] if rule["rule"] in GROWTH_RULES]
-    broken_rules = said([rule for rule in gate["rules"] if rule not in growth], "failed")
-    worse, doubts = findings.regressions + said(growth, "failed"), findings.doubts
-    # Errors come first: a figure measured among them proves nothing either way.
-    blocking = [*filter(None, [run.why_not_evaluated()]), *said(gate["rules"], "unknown")]
-    if accept and (worse or doubts):
-        gate["acceptance"] = {"reason": accept, "findings": worse + doubts}
-        worse, doubts, findings.advice, findings.blocking_cases = [], [], [], []
-    failures, unknowns = worse + broken_rules, doubts + findings.unknowns
-    if blocking or (unknowns and not failures):
-        gate["verdict"], gate["outcome"] = "could-not-evaluate", "could-not-evaluate"
-    elif failures:
-        gate["outcome"] = "failed"
-        if unknowns and not findings.regressions:
-            gate["verdict"] = "could-not-evaluate"
-    reasons = blocking + failures + unknowns
-    gate["reasons"], gate["notes"] = reasons[:_REASONS_SHOWN], findings.notes
-    if len(reasons) > _REASONS_SHOWN:
-        gate["reasons"].append(f"And {len(reasons) - _REASONS_SHOWN:,} more.")
-    if reasons:
-        gate["canAccept"] = not (blocking or broken_rules or findings.unknowns)
-        _advise(gate, run, findings, is_worse=bool(worse or doubts))
-
-
-def _advise(gate: GateResult, run: Run, findings: Findings, is_worse: bool) -> None:
-    advice, cases = findings.advice, findings.blocking_cases
-    if any(r["rule"] == "maxErrorRate" and r["outcome"] == "unknown" for r in gate["rules"]):
-        advice.append(
-            "Run it again if the errors were a passing fault. `gate.maxErrorRate` allows for "
-            "some, and `gate.accept` for a case that is known to error."
-        )
-    elif is_worse and gate["canAccept"]:
-        advice.append("If this change is deliberate, `--accept REASON` lets it through once.")
-    cases = list(dict.fromkeys(cases))
-    if cases and len(cases) <= MOST_PURSUED and not run.why_not_evaluated():
-        gate["blockingCases"] = cases
-    gate["advice"] = list(dict.fromkeys(advice))

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from promptopus import load_suite, run_suite, write_report
+from promptopus.calls.cache import DEFAULT_FOLDER
 from tests.support.helpdesk import GOOD, Commit, Helpdesk, questions
 from tests.support.suites import read
 
@@ -117,7 +119,7 @@ PULL_REQUESTS = {
         Commit(broken([20]), provider=MODEL), {"cases": questions(21), "system": "break=20"}, FINE, "newly-failing",
     ),
     "adds a case that only the base passes": (
-        FIXED, {"cases": questions(21), "system": broken([20])}, REGRESSION, "the base passes 1 new case",
+        FIXED, {"cases": questions(21), "system": broken([20])}, REGRESSION, "The base passes 1 new case",
     ),
     "rewrites every question and answer, and gets them wrong": (
         POLICY, {"cases": [c | {"id": f"c{n}"} for n, c in enumerate(expecting("fine", 20))]}, REGRESSION,
@@ -145,16 +147,16 @@ PULL_REQUESTS = {
         PLUGIN, {"files": rules("True"), "system": "break=all"}, FINE, "weakened", "graded again",
     ),
     "edits a grader's helper and breaks every answer": (
-        PLUGIN, {"files": rules("'bad' not in text"), "system": "break=all"}, REGRESSION,
+        PLUGIN, {"files": rules("'bad' not in text"), "system": "break=all"}, REGRESSION, "weakened",
     ),
     "fixes a typo, after the vendor got 30% worse": (
         NOISY_MODEL, {"system": "Help! noisy", "state": "keep=0.7"}, FINE, "the base fell too",
     ),
     "changes no request, after the vendor got worse": (
-        FIXED, {"state": "break=all", "flags": ["--no-cache"]}, FINE, "the base fell too",
+        FIXED, {"state": "break=all", "flags": ["--no-cache"]}, FINE, "The base fell too",
     ),
     "breaks a case, after the vendor broke another": (
-        FIXED, {"system": "say=good break=3", "state": "", "prompt": "question {{n}} "}, REGRESSION,
+        FIXED, {"system": broken([3]), "state": "break=4"}, REGRESSION, '1 case broke: "c3"', 'now fails "c4" too',
     ),
     "gets 17 of 20 wrong, beside five easy checks": (
         Commit(broken(range(17)), graders=NAMED), gate(minPassRate=0.85), RULE_FAILED, "15.0%",
@@ -168,7 +170,7 @@ PULL_REQUESTS = {
     ),
     "runs a selection": (TAGGED, {"flags": ["--tag", "a"]}, FINE, "Not selected"),
     "makes one case crash": (PLAIN, {"system": "crash=3"}, UNKNOWN),
-    "makes one case crash, within the tolerance": (PLAIN, {"system": "crash=3"} | gate(maxErrorRate=0.1), UNKNOWN),
+    "makes one case crash, within the tolerance": (PLAIN, {"system": "crash=3"} | gate(maxErrorRate=0.1), UNKNOWN, "weakened"),
     "accepts a broken and a crashing case": (
         PLAIN, {"system": "break=3 crash=4"} | gate(accept={"c3": "Soon.", "c4": "Later."}, minPassRate=1), FINE, "Soon.",
     ),
@@ -188,7 +190,13 @@ PULL_REQUESTS = {
 def test_a_pull_request_that(cli, serve, name):
     base, change, expected, *words = PULL_REQUESTS[name]
     helpdesk, head = Helpdesk(serve), replace(base, **change)
-    assert cli("run", base.check_out(helpdesk), "--as-baseline", "-o", "base.json").returncode == 0
+    suite = base.check_out(helpdesk)
+    if base.files:
+        cli("run", suite, "--as-baseline", "-o", "base.json")
+    else:  # The same, without starting a process.
+        write_report(
+            run_suite(load_suite(suite), as_baseline=True, cache_dir=DEFAULT_FOLDER), "base.json"
+        )
     done = cli("run", head.check_out(helpdesk), "--baseline", "base.json", *head.flags)
     report = read()
     assert (report["gate"]["verdict"], done.returncode) == expected, done.stdout

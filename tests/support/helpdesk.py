@@ -42,7 +42,7 @@ class Helpdesk:
             self._turns[asked := (request.system, request.prompt, self.state)] += 1
             luck = random.Random(f"{asked} {self._turns[asked]}").random()
         chance = CHANCES[int(number) % 10] if "noisy" in options else 1
-        is_broken = {number, "all"} & {*options.get("break", "").split(",")}
+        is_broken = any({number, "all"} & {*w[6:].split(",")} for w in words if w[:6] == "break=")
         is_good = not is_broken and luck < chance * float(options.get("keep", 1))
         parts = [options.get("say", "good") if is_good else "bad", f"answer {number}"]
         parts += [word for word in ("terse", "cite") if word in options]
