@@ -4,7 +4,6 @@ GitHub finds mentions and references after parsing, so escaping does not stop th
 """
 
 import re
-from collections.abc import Collection
 
 from promptopus.core.text import shorten, well_formed
 
@@ -17,6 +16,10 @@ _PLAIN_WORD = re.compile(
     r"(?![a-fA-F]{7})(?!(?i:www))[A-Za-z]+('s)?"  # Hex could name a commit.
     r"|[+]?\d{1,3}(,\d{3})*(\.\d{1,6})?%?|p\d\d|=|…|"
 )
+# A name may hold quotes itself, so it ends only at a quote that also ends a word.
+_QUOTED = re.compile(r'(\(*)"(.+?)"((?:\'s)?[).,;:?]*)(?!\S)')
+_WORD = re.compile(rf"{_QUOTED.pattern}|`[^`]+`[).,;:?]*(?!\S)|\S+")
+_OPENS_A_LIST = re.compile(r"\d+[.)]")
 _SPELLED = {"<": "&lt;"}
 
 
@@ -44,31 +47,25 @@ def block(text: str, language: str = "text") -> str:
     return f"{fence}{language}\n{body}\n{fence}"
 
 
-def prose(sentence: str, names: Collection[str] = (), limit: int = 500) -> str:
+def prose(sentence: str, limit: int = 500) -> str:
     """A sentence of ours that quotes untrusted text: only plain words stay outside code.
 
-    `names` are set as code even when they are plain words.
+    What stands in double quotes is a name, and is set as code even when it is a plain word.
     """
     line = " ".join(printable(shorten(sentence, limit)).split())
-    present = sorted((name for name in names if name.strip() and name in line), key=len)
-    known = "".join(rf"[(\"]*{re.escape(name)}[)\".,;:?]*(?!\S)|" for name in reversed(present))
-    words = re.findall(rf"{known}`[^`]+`[).,;:?]*(?!\S)|\S+", line)
-    # A number and a full stop at the start of a line would open a list.
-    return " ".join(
-        _word(word, present, force=not index and word[0].isdigit())
-        for index, word in enumerate(words)
-    )
+    return " ".join(_word(found[0], is_first=not found.start()) for found in _WORD.finditer(line))
 
 
-def _word(word: str, names: Collection[str], force: bool) -> str:
+def _word(word: str, is_first: bool) -> str:
+    if quoted := _QUOTED.fullmatch(word):
+        opening, name, closing = quoted.groups()
+        return opening + span(name, len(name)) + closing
     parts = _PUNCTUATED.fullmatch(word)
     opening, core, closing = parts.groups() if parts else ("", word, "")
     if core in _SPELLED:
         return opening + _SPELLED[core] + closing
-    if not force and core not in names and _PLAIN_WORD.fullmatch(core):
+    if _PLAIN_WORD.fullmatch(core) and not (is_first and _OPENS_A_LIST.fullmatch(word)):
         return word
-    if opening.endswith('"') and closing.startswith('"'):
-        opening, closing = opening[:-1], closing[1:]
     if len(core) > 2 and core[0] == core[-1] == "`":
         core = core[1:-1]
     return opening + span(core, len(core)) + closing

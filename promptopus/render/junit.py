@@ -8,8 +8,8 @@ from promptopus.core.text import shorten, to_json
 from promptopus.render.wording import failure_lines
 from promptopus.report.outcome import Exit, exit_code, outcome
 from promptopus.report.shared import text_in
-from promptopus.report.types import CaseRecord, Report, RunResult
-from promptopus.report.verdict import verdict_of
+from promptopus.report.types import AcceptedCase, CaseRecord, Report, RunResult
+from promptopus.report.verdict import accepted_cases, verdict_of
 
 # XML 1.0 has no way to write these, not even as character references.
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -28,10 +28,15 @@ def render(report: Report) -> str:
         summary["providerName"]: _add_suite(root, report, summary["providerName"])
         for summary in report["providers"]
     }
+    accepted = accepted_cases(report)
     for result in report["results"]:
-        _add_result(suites[result["providerName"]], report, cases[result["caseId"]], result)
+        suite, case = suites[result["providerName"]], cases[result["caseId"]]
+        _add_result(suite, report, case, result, accepted.get(case["id"]))
     if "gate" in report or exit_code(report):
         _add_gate(_add_suite(root, report, "gate"), report)
+    elif summary := verdict_of(report)["summary"]:
+        for suite in suites.values():
+            _add(suite, "system-out", "\n".join(summary))
     for element in (root, *root):
         _count_tests(element)
     indent(root)
@@ -46,7 +51,13 @@ def _add_suite(root: Element, report: Report, name: str) -> Element:
     return _add(root, "testsuite", name=f"{report['suiteName']} / {name}", timestamp=timestamp)
 
 
-def _add_result(suite: Element, report: Report, case: CaseRecord, result: RunResult) -> None:
+def _add_result(
+    suite: Element,
+    report: Report,
+    case: CaseRecord,
+    result: RunResult,
+    accepted: AcceptedCase | None,
+) -> None:
     name = case["id"] + (f" [sample {result['sample'] + 1}]" if "sample" in result else "")
     test = _add(suite, "testcase", name=name, classname=suite.attrib["name"])
     if "output" in result:
@@ -56,7 +67,10 @@ def _add_result(suite: Element, report: Report, case: CaseRecord, result: RunRes
     if "line" in case:
         test.set("line", str(case["line"]))
     if tag := _TAGS.get(outcome(result)):
-        _add_problem(test, tag, failure_lines(result) or ["no check was made"])
+        lines = failure_lines(result) or ["no check was made"]
+        if accepted and tag != "skipped":
+            tag, lines = "skipped", [f"Accepted: {accepted['reason']}", *lines]
+        _add_problem(test, tag, lines)
     if answer := "\n".join(_answer_lines(report, result)):
         _add(test, "system-out", answer)
 
@@ -73,7 +87,9 @@ def _add_gate(suite: Element, report: Report) -> None:
     """A gate can fail, on cost for one, while every case passes."""
     test = _add(suite, "testcase", name="verdict", classname=suite.attrib["name"])
     verdict = verdict_of(report)
-    lines = [verdict["headline"], *verdict["reasons"]]
+    lines = [verdict["headline"], *verdict["summary"], *verdict["reasons"]]
+    if acceptance := report["gate"].get("acceptance") if "gate" in report else None:
+        lines += [f"Accepted: {acceptance['reason']}", *acceptance["findings"]]
     if tag := _GATE_TAGS.get(exit_code(report)):
         _add_problem(test, tag, lines)
     notes = report["gate"]["notes"] if "gate" in report else []

@@ -1,30 +1,26 @@
 """The pull request's comment: the verdict first, then the evidence, then what the run cost."""
 
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from urllib.parse import quote
 
 from promptopus.core.text import plural, shorten
+from promptopus.render import markdown_notices as notices
 from promptopus.render.inert import block, prose, span
 from promptopus.render.markdown_cases import Cases
+from promptopus.render.markdown_evidence import folded_evidence, unfolded_evidence
 from promptopus.render.markdown_layout import bullets, folded, paragraphs
 from promptopus.render.markdown_tables import metrics_table, summary_table, tag_table
 from promptopus.render.wording import spend_line
 from promptopus.report.outcome import Exit, exit_code
+from promptopus.report.summary import with_case_rates
 from promptopus.report.types import Report
 from promptopus.report.verdict import verdict_of
 
-# Characters for each part. With the fixed text, they stay under the 65,000 that GitHub accepts.
-_LIST_ROOM, _TABLE_ROOM, _CASES_ROOM, _FOLDED_ROOM = 2_500, 4_000, 22_000, 8_000
-_COMMAND_ROOM = 1_000
-_IN_FULL = {
-    "broken": "Broken",
-    "critical": "Critical and failing",
-    "unconfirmed": "Worse, but not confirmed",
-    "error": "Errors",
-}
+# In characters. GitHub accepts 65,536, and the cases get what the other parts leave of that.
+_ROOM, _CASES_ROOM, _TABLE_ROOM, _COMMAND_ROOM = 64_000, 22_000, 4_000, 1_000
 _ICONS = {"pass": "✅", "fail": "❌", "error": "⚠️", "warning": "⚠️", "neutral": "⚪"}
 _AGES = (("day", 86400), ("hour", 3600), ("minute", 60))
 
@@ -41,33 +37,31 @@ class Context:
 
 
 def render(report: Report, context: Context | None = None) -> str:
-    context, gate, cases = context or Context(), report.get("gate"), Cases(report)
-    names = {s["providerName"] for s in report["providers"]} | {c["id"] for c in report["cases"]}
-    changes = gate["suiteChanges"] if gate else []
-    weakened = [change["detail"] for change in changes if change["weakens"]]
-    harmless = [change["detail"] for change in changes if not change["weakens"]]
-    verdict = verdict_of(report)
-    fixed, flaky = cases.having("fixed"), cases.having("flaky")
+    report, context = with_case_rates(report), context or Context()
+    gate, cases, verdict = report.get("gate"), Cases(report), verdict_of(report)
     notes = gate["notes"] if gate else []
     has_failed = exit_code(report) == Exit.GATE_FAILED
-    parts = (
+    top = paragraphs(
         _heading(_ICONS[verdict["tone"]], verdict["headline"], report["suiteName"], context),
-        _sentences(verdict["reasons"], names),
-        _warning(_sentences(weakened, names)),
+        " ".join(verdict["summary"]),
+        notices.sentences(verdict["reasons"]),
+        *([notices.acceptance(gate), notices.edits_to_review(gate)] if gate else []),
         summary_table(report, _TABLE_ROOM),
         _scope(report),
         # What a pass could have missed must not be folded away.
-        _sentences([*context.notes, *([] if has_failed else notes)], names),
-        *_failures(report, cases),
-        folded(f"Fixed: {plural(len(fixed), 'case')}", cases.in_brief(fixed, _LIST_ROOM)),
-        folded(f"Flaky: {plural(len(flaky), 'case')}", cases.in_brief(flaky, _LIST_ROOM)),
-        folded("Changes to the suite", _sentences(harmless, names)),
+        notices.sentences([*context.notes, *([] if has_failed else notes)]),
+    )
+    bottom = paragraphs(
+        *([notices.advice(gate), notices.accepted(gate)] if gate else []),
+        folded_evidence(report, cases),
+        notices.other_edits(gate) if gate else "",
         tag_table(report, _TABLE_ROOM),
         metrics_table(report, _TABLE_ROOM),
-        folded("What the verdict rests on", _sentences(notes, names)) if has_failed else "",
+        folded("What the verdict rests on", notices.sentences(notes)) if has_failed else "",
         _footer(spend_line(report), context.commands or _command(report), context),
     )
-    return paragraphs(*parts) + "\n"
+    room = min(_CASES_ROOM, _ROOM - len(top) - len(bottom))
+    return paragraphs(top, unfolded_evidence(report, cases, room), bottom) + "\n"
 
 
 def render_absence(
@@ -86,19 +80,6 @@ def render_absence(
 def _heading(icon: str, headline: str, suite: str, context: Context) -> str:
     subject = " ".join(span(name) for name in (suite, context.label) if name)
     return f"### {icon} {headline} · {subject}"
-
-
-def _sentences(lines: Sequence[str], names: Collection[str]) -> str:
-    return bullets(lines, lambda line: prose(line, names), _LIST_ROOM)
-
-
-def _warning(weakened: str) -> str:
-    if not weakened:
-        return ""
-    text = (
-        f"[!WARNING]\n**These edits weaken the suite, so a worse answer may pass.**\n\n{weakened}"
-    )
-    return "\n".join(f"> {line}".rstrip() for line in text.split("\n"))
 
 
 def _scope(report: Report) -> str:
@@ -127,28 +108,15 @@ def _age(then: str, now: str) -> str:
     return " (under a minute old)" if seconds >= 0 else ""
 
 
-def _failures(report: Report, cases: Cases) -> list[str]:
-    """Cases that only fail are folded away, unless they are what failed the gate."""
-    groups = {title: found for status, title in _IN_FULL.items() if (found := cases.having(status))}
-    failing = cases.having("fail")
-    if failing and not groups and exit_code(report) == Exit.GATE_FAILED:
-        groups, failing = {"Failing": failing}, []
-    parts = [
-        f"#### {title}: {plural(len(found), 'case')}\n\n"
-        + cases.in_full(found, _CASES_ROOM // len(groups))
-        for title, found in groups.items()
-    ]
-    compared = "gate" in report and "baseline" in report["gate"]
-    title = "Failing already, or new" if compared else "Failing"
-    body = cases.in_full(failing, _FOLDED_ROOM)
-    return [*parts, folded(f"{title}: {plural(len(failing), 'case')}", body)]
-
-
 def _command(report: Report) -> list[str]:
     meta = report["meta"]
     if "suiteFile" not in meta:
         return []
     words = ["promptopus", "run", meta["suiteFile"]]
+    selection = meta.get("selection", {})
+    words += ["--providers", ",".join(selection["providers"])] if "providers" in selection else []
+    words += [word for tag in selection.get("tags", ()) for word in ("--tag", tag)]
+    words += [word for case in selection.get("cases", ()) for word in ("--case", case)]
     words += ["--repeat", str(meta["repeat"])] if meta.get("repeat", 1) > 1 else []
     words += ["--baseline", "BASELINE.json"] if "baseline" in report.get("gate", ()) else []
     return [shlex.join(words)]

@@ -1,4 +1,4 @@
-"""The cases of a comment, sorted by what a reviewer must do about them."""
+"""The cases of a comment, each with its input, its answers and why it failed."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -6,23 +6,23 @@ from typing import NamedTuple
 
 from promptopus.core.samples import Cell
 from promptopus.core.text import plural, shorten, to_json
+from promptopus.render.evidence import Evidence
 from promptopus.render.inert import block, printable, span
-from promptopus.render.markdown_layout import bullets, fitted
-from promptopus.render.wording import failure_lines, most_telling
-from promptopus.report.outcome import outcome, results_by_cell
+from promptopus.render.markdown_layout import bullets, fitted, in_full_then_brief
+from promptopus.render.metrics import format_value
 from promptopus.report.shared import text_in
 from promptopus.report.types import (
     BaselineAnswer,
-    CaseChange,
     CaseRecord,
     Output,
     Report,
-    Tally,
+    RunResult,
+    ScoreChange,
 )
-from promptopus.report.verdict import cells_of
 
-_COLUMNS_SHOWN, _COLUMNS_NAMED, _REASONS_SHOWN = 2, 10, 4
-_TEXT_CHARS, _TEXT_LINES, _WIDTH, _LABEL_WIDTH = 500, 8, 90, 8
+_COLUMNS_SHOWN, _COLUMNS_NAMED, _REASONS_SHOWN, _PASSAGES_SHOWN = 2, 10, 4, 2
+_TEXT_CHARS, _REASON_CHARS, _PASSAGE_CHARS = 500, 300, 170
+_TEXT_LINES, _WIDTH, _LABEL_WIDTH = 8, 90, 8
 
 
 class Entry(NamedTuple):
@@ -34,23 +34,16 @@ class Entry(NamedTuple):
 
 class Cases:
     def __init__(self, report: Report) -> None:
-        gate = report.get("gate")
         self._report = report
         self._records = {case["id"]: case for case in report["cases"]}
-        self._samples = results_by_cell(report["results"])
+        self._evidence = Evidence(report)
         self._has_columns = len(report["providers"]) > 1
-        self._changes = {
-            (c["caseId"], c["providerName"]): c for c in (gate["cases"] if gate else ())
-        }
-        self._before = {
-            (a["caseId"], a["providerName"]): a for a in (gate["baselineAnswers"] if gate else ())
-        }
         self._by_status: dict[str, dict[str, list[str]]] = {}
-        for cell in cells_of(report):
-            cases = self._by_status.setdefault(cell["status"], {})
-            cases.setdefault(cell["caseId"], []).append(cell["providerName"])
+        for (case_id, column), status in self._evidence.statuses.items():
+            self._by_status.setdefault(status, {}).setdefault(case_id, []).append(column)
 
     def having(self, status: str) -> list[Entry]:
+        """Those that fell the most come first."""
         return [Entry(*item) for item in self._by_status.get(status, {}).items()]
 
     def record(self, entry: Entry) -> CaseRecord:
@@ -61,66 +54,86 @@ class Cases:
         return [
             f"{column}: {line}"
             for column in entry.columns
-            for line in failure_lines(most_telling(self._samples[entry.case_id, column]))
+            for line in self._evidence.reasons((entry.case_id, column))
         ]
 
     def in_full(self, entries: Sequence[Entry], room: int) -> str:
-        return fitted(entries, self._in_full, room, gap="\n\n")
+        return in_full_then_brief(entries, self._in_full, self._title, room)
 
     def in_brief(self, entries: Sequence[Entry], room: int) -> str:
         return bullets(entries, self._title, room)
 
-    def _title(self, entry: Entry) -> str:
-        title = f"**{span(entry.case_id)}**"
+    def scores_in_full(self, changes: Sequence[ScoreChange], room: int) -> str:
+        return fitted(changes, self._score_in_full, room, gap="\n\n")
+
+    def scores_in_brief(self, changes: Sequence[ScoreChange], room: int) -> str:
+        return bullets(changes, self._score_title, room)
+
+    def _name(self, entry: Entry) -> str:
+        name = f"**{span(entry.case_id)}**"
         if self._has_columns:
-            title += " in " + ", ".join(span(c, 40) for c in entry.columns[:_COLUMNS_NAMED])
+            name += " in " + ", ".join(span(c, 40) for c in entry.columns[:_COLUMNS_NAMED])
             left = len(entry.columns) - _COLUMNS_NAMED
-            title += f" and {left:,} more" if left > 0 else ""
-        counts = self._counts((entry.case_id, entry.columns[0]))
-        if counts and len(entry.columns) == 1:
-            title += f" · {counts}"
-        return title
+            name += f" and {left:,} more" if left > 0 else ""
+        return name
+
+    def _title(self, entry: Entry) -> str:
+        cell = (entry.case_id, entry.columns[0])
+        if len(entry.columns) > 1 or not (counts := self._evidence.counts(cell)):
+            return self._name(entry)
+        check = self._evidence.counted_check(cell)
+        return f"{self._name(entry)} · {f'{span(check, 60)} ' if check else ''}{counts}"
 
     def _in_full(self, entry: Entry) -> str:
-        lines = list(_labelled("Input", text_in(self._report, self.record(entry)["prompt"])))
+        lines = list(self._input(entry.case_id))
         for column in entry.columns[:_COLUMNS_SHOWN]:
             cell = (entry.case_id, column)
             if len(entry.columns) > 1:
-                name = " ".join(shorten(column, 60).split())
-                lines += ["", " · ".join(filter(None, [f"── {name}", self._counts(cell)]))]
-            lines += self._evidence(cell)
+                about = [column, self._evidence.counted_check(cell), self._evidence.counts(cell)]
+                words = " · ".join(shorten(part, 80) for part in about if part).split()
+                lines += ["", " ".join(["──", *words])]
+            lines += self._failure(cell)
         if (left := len(entry.columns) - _COLUMNS_SHOWN) > 0:
             lines += ["", f"── and {plural(left, 'more column')}"]
         return self._title(entry) + "\n\n" + block("\n".join(lines))
 
-    def _evidence(self, cell: Cell) -> Iterator[str]:
-        result = most_telling(self._samples[cell])
-        if before := self._before.get(cell):
-            yield from _labelled("Before", _answer(self._report, before))
-        if "output" in result:
-            yield from _labelled(
-                "After" if before else "Answer", _answer(self._report, result["output"])
-            )
-        reasons = failure_lines(result)
-        for reason in reasons[:_REASONS_SHOWN]:
-            yield from _labelled("Error" if "error" in result else "Check", reason, 300)
-        if len(reasons) > _REASONS_SHOWN:
-            yield from _labelled("", f"and {len(reasons) - _REASONS_SHOWN:,} more")
+    def _score_title(self, change: ScoreChange) -> str:
+        name = self._name(Entry(change["caseId"], [change["providerName"]]))
+        before, after = (format_value(v, "score") for v in (change["before"], change["after"]))
+        return f"{name} · {span(change['check'], 60)} scored {before} before, {after} now"
 
-    def _counts(self, cell: Cell) -> str:
-        if change := self._changes.get(cell):
-            return _change_counts(change)
-        outcomes = list(map(outcome, self._samples[cell]))
-        return f"passed {outcomes.count('pass')}/{len(outcomes)}" if len(outcomes) > 1 else ""
+    def _score_in_full(self, change: ScoreChange) -> str:
+        if not (found := self._evidence.lowest_scored(change)):
+            return self._score_title(change)
+        result, check = found
+        lines = [*self._input(change["caseId"]), *self._answers(result)]
+        if check and check["detail"]:
+            lines += _labelled("Check", check["detail"], _REASON_CHARS)
+        return self._score_title(change) + "\n\n" + block("\n".join(lines))
 
+    def _input(self, case_id: str) -> Iterator[str]:
+        return _labelled("Input", text_in(self._report, self._records[case_id]["prompt"]))
 
-def _change_counts(change: CaseChange) -> str:
-    def ratio(*tallies: Tally | None) -> str:
-        known = list(filter(None, tallies))
-        return f"{sum(t['passed'] for t in known)}/{sum(t['total'] for t in known)}"
+    def _failure(self, cell: Cell) -> Iterator[str]:
+        result, reasons = self._evidence.result(cell), self._evidence.reasons(cell)
+        yield from self._answers(result)
+        label = "Error" if "error" in result else "Check"
+        yield from _first(label, reasons, _REASONS_SHOWN, _REASON_CHARS)
 
-    before = ratio(change["before"], change.get("freshBefore"))
-    return f"passed {before} before, {ratio(change['after'], change.get('freshAfter'))} now"
+    def _answers(self, result: RunResult) -> Iterator[str]:
+        baseline = self._evidence.before((result["caseId"], result["providerName"]))
+        before = _answer(self._report, baseline) if baseline else None
+        after = _answer(self._report, result["output"]) if "output" in result else None
+        if before and before != after:
+            yield from _labelled("Before", before)
+        if after:
+            yield from _labelled("After" if before and before != after else "Answer", after)
+        lost, gained = self._evidence.context_change(result)
+        if lost or gained:
+            counts = f"lost {plural(len(lost), 'retrieved passage')}, gained {len(gained):,}"
+            yield from _labelled("Context", counts)
+            yield from _first("Lost", lost, _PASSAGES_SHOWN, _PASSAGE_CHARS)
+            yield from _first("Gained", gained, _PASSAGES_SHOWN, _PASSAGE_CHARS)
 
 
 def _answer(report: Report, output: Output | BaselineAnswer) -> str:
@@ -128,6 +141,13 @@ def _answer(report: Report, output: Output | BaselineAnswer) -> str:
     text = text_in(report, output["text"])
     # Calls come first, so that a long text does not push them out of sight.
     return "\n".join([*(shorten(call, 200) for call in calls), text]).strip() or "(empty)"
+
+
+def _first(label: str, texts: Sequence[str], count: int, limit: int) -> Iterator[str]:
+    for text in texts[:count]:
+        yield from _labelled(label, text, limit)
+    if len(texts) > count:
+        yield from _labelled("", f"and {len(texts) - count:,} more")
 
 
 def _labelled(label: str, text: str, limit: int = _TEXT_CHARS) -> Iterator[str]:

@@ -4,18 +4,33 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 T = TypeVar("T")
+LIST_ROOM = 2_500
+"""The characters that a list may take."""
 
 
 def fitted(items: Sequence[T], show: Callable[[T], str], room: int, gap: str = "\n") -> str:
     """As many items as fit in `room` characters, then how many are left."""
+    shown = _fitting(items, show, room, gap)
+    left = len(items) - len(shown)
+    return paragraphs(gap.join(shown), f"_And {left:,} more._" if left else "")
+
+
+def in_full_then_brief(
+    items: Sequence[T], in_full: Callable[[T], str], in_brief: Callable[[T], str], room: int
+) -> str:
+    """A fifth of the room is kept for naming the items that do not fit in full."""
+    shown = _fitting(items, in_full, room * 4 // 5, "\n\n")
+    return paragraphs(*shown, bullets(items[len(shown) :], in_brief, room // 5))
+
+
+def _fitting(items: Sequence[T], show: Callable[[T], str], room: int, gap: str) -> list[str]:
     shown: list[str] = []
     for text in map(show, items):
         room -= len(text) + len(gap)
         if room < 0:
             break
         shown.append(text)
-    left = len(items) - len(shown)
-    return paragraphs(gap.join(shown), f"_And {left:,} more._" if left else "")
+    return shown
 
 
 def bullets(items: Sequence[T], show: Callable[[T], str], room: int) -> str:

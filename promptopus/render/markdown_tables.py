@@ -1,11 +1,13 @@
 """The comment's tables. Each column of the run is a row, so that ten fit as well as one."""
 
+from promptopus.render.causes import moved_checks
 from promptopus.render.inert import cell
 from promptopus.render.markdown_layout import folded, paragraphs, table
-from promptopus.render.metrics import METRICS, Metric, detail, format_value, shown_metrics
-from promptopus.report.types import ColumnComparison, ProviderSummary, Report, Tally
+from promptopus.render.metrics import METRICS, Metric, detail, shown_metrics, tag_rates
+from promptopus.render.wording import check_movements
+from promptopus.report.types import ColumnComparison, ProviderSummary, Report
 
-_COMPARED = ("passRate", "cost", "p50")
+_COMPARED = ("casePassRate", "passRate", "cost", "p50")
 _ONLY_IF_ANY = ("errors", "checkErrors", "notRun", "flaky")
 _SIDE_BY_SIDE = 10
 
@@ -22,6 +24,8 @@ def summary_table(report: Report, room: int) -> str:
         name = cell(summary["providerName"])
         name += " (not gated)" if change and not change["gated"] else ""
         rows.append([name, *(_figure(metric, summary, change) for metric in metrics)])
+        if interval := detail(metrics[0], summary):
+            rows[-1][1] += f" <sub>{interval}</sub>"
     unpaired = any(0 < c["pairedCases"] < report["meta"]["caseCount"] for c in columns)
     return paragraphs(
         table(["Provider", *(metric.label for metric in metrics)], rows, room),
@@ -42,10 +46,23 @@ def metrics_table(report: Report, room: int) -> str:
 
 def tag_table(report: Report, room: int) -> str:
     summaries = report["providers"][:_SIDE_BY_SIDE]
-    tags = dict.fromkeys(tag for summary in summaries for tag in summary.get("byTag", ()))
-    rows = [[cell(tag), *(_rate(s.get("byTag", {}).get(tag)) for s in summaries)] for tag in tags]
+    rows = [[cell(tag), *rates] for tag, rates in tag_rates(summaries).items()]
     headers = ["Tag", *(cell(summary["providerName"], 30) for summary in summaries)]
-    return folded("Pass rate by tag", table(headers, rows, room)) if rows else ""
+    return folded("Cases passed by tag", table(headers, rows, room)) if rows else ""
+
+
+def checks_table(report: Report, room: int) -> str:
+    moved = moved_checks(report)
+    has_scores = any("scoreAfter" in check for _, check in moved)
+    rows = []
+    for column, check in moved:
+        name = cell(check["check"])
+        name += f" in {cell(column, 30)}" if len(report["providers"]) > 1 else ""
+        name += " **fell**" if check["worse"] else ""
+        rate, score = check_movements(check)
+        rows.append([name, f"{check['cases']:,}", rate, *([score] if has_scores else [])])
+    headers = ["Check", "Cases", "Passed", *(["Mean score"] if has_scores else [])]
+    return table(headers, rows, room) if rows else ""
 
 
 def _figure(metric: Metric, summary: ProviderSummary, change: ColumnComparison | None) -> str:
@@ -58,10 +75,12 @@ def _figure(metric: Metric, summary: ProviderSummary, change: ColumnComparison |
     if before is None or after is None or before == after:
         return text
     arrow = "▲" if after > before else "▼"
-    if metric.key == "passRate":
+    if metric.unit == "percent":
         points = abs(after - before) * 100
         moved = f"{arrow} {points:.{0 if points >= 1 else 1}f} pts"
-        return f"{text} ({moved})" if change["change"] == "same" else f"**{text} ({moved})**"
+        is_confirmed = change["change"] == ("better" if after > before else "worse")
+        is_bold = is_confirmed and metric.key == "casePassRate"
+        return f"**{text} ({moved})**" if is_bold else f"{text} ({moved})"
     if not before:
         return f"{text} ({arrow} from 0)"
     growth = abs(after / before - 1)
@@ -71,9 +90,3 @@ def _figure(metric: Metric, summary: ProviderSummary, change: ColumnComparison |
 def _qualified(metric: Metric, summary: ProviderSummary) -> str:
     note = detail(metric, summary)
     return metric.text(summary) + (f" ({note})" if note else "")
-
-
-def _rate(tally: Tally | None) -> str:
-    return format_value(
-        tally["passed"] / tally["total"] if tally and tally["total"] else None, "percent"
-    )

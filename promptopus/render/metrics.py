@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any, Literal
 
-from promptopus.report.types import ProviderSummary
+from promptopus.report.types import ProviderSummary, Tally
 
 UNKNOWN = "n/a"
 
@@ -67,7 +67,8 @@ def _family(name: str) -> Metric:
 METRICS = {
     metric.key: metric
     for metric in (
-        Metric("passRate", "Pass rate", ("passRate",), "percent", "higher", always=True),
+        Metric("casePassRate", "Cases passed", ("casePassRate",), "percent", "higher", always=True),
+        Metric("passRate", "Checks passed", ("passRate",), "percent", "higher", always=True),
         _family("deterministic"),
         _family("judge"),
         _family("benchmark"),
@@ -93,6 +94,17 @@ def format_value(value: float | None, unit: str) -> str:
     step = Decimal(1).scaleb(-scale.decimals)
     exact = Decimal(min(max(value * scale.factor, -1e15), 1e15))
     return scale.pattern.format(f"{exact.quantize(step, ROUND_HALF_UP):,}")
+
+
+def tag_rates(summaries: Sequence[ProviderSummary]) -> dict[str, list[str]]:
+    """For each tag, the share of its cases that passed in each column."""
+
+    def rate(tally: Tally | None) -> str:
+        share = tally["passed"] / tally["total"] if tally and tally["total"] else None
+        return format_value(share, "percent")
+
+    columns = [summary.get("casesByTag", {}) for summary in summaries]
+    return {tag: [rate(one.get(tag)) for one in columns] for tags in columns for tag in tags}
 
 
 def shown_metrics(summaries: Sequence[ProviderSummary]) -> list[Metric]:
@@ -121,9 +133,9 @@ def rank(metric: Metric, summaries: Sequence[ProviderSummary]) -> list[str | Non
 
 
 def detail(metric: Metric, summary: ProviderSummary) -> str:
-    """What qualifies a figure: a pass rate's interval, or how many checks gave a score."""
-    if metric.key == "passRate" and "passRateInterval" in summary:
-        interval = summary["passRateInterval"]
+    """What qualifies a figure: the headline's interval, or how many checks gave a score."""
+    if metric.key == "casePassRate" and "casePassRateInterval" in summary:
+        interval = summary["casePassRateInterval"]
         return f"{interval['low'] * 100:.0f}–{interval['high'] * 100:.0f}%"
     coverage = summary.get("scoredByFamily", {}).get(metric.key)
     if coverage and coverage["scored"] < coverage["total"]:

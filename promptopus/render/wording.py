@@ -1,11 +1,11 @@
-"""The words for a failure and for a run's spend, shared by the terminal, the comment and JUnit."""
+"""The words that the terminal, the comment and JUnit share."""
 
 from collections.abc import Sequence
 
 from promptopus.core.text import plural
 from promptopus.render.metrics import format_value
 from promptopus.report.outcome import outcome
-from promptopus.report.types import CheckResult, Report, RunResult
+from promptopus.report.types import AcceptedCase, CheckComparison, CheckResult, Report, RunResult
 from promptopus.report.verdict import MOST_TELLING_FIRST
 
 
@@ -13,22 +13,42 @@ def most_telling(results: Sequence[RunResult]) -> RunResult:
     return min(results, key=lambda result: MOST_TELLING_FIRST.index(outcome(result)))
 
 
-def failure_lines(result: RunResult) -> list[str]:
-    """Why a result is not a pass. Untrusted text."""
+def failure_lines(result: RunResult, first: str | None = None) -> list[str]:
+    """Why a result is not a pass, starting with the check whose key is `first`. Untrusted text."""
     if "error" in result:
         return [result["error"]["message"]]
+    failed = [check for check in result["graderResults"] if not check["passed"]]
+    if first is not None:
+        failed.sort(key=lambda check: check.get("key") != first)
     lines = [
-        f"{_label(check)}{' (error)' if check.get('error') else ''}"
+        f"{check_label(check)}{' (error)' if check.get('error') else ''}"
         + f": {check['detail'] or 'did not pass'}"
-        for check in result["graderResults"]
-        if not check["passed"]
+        for check in failed
     ]
     finish = result["output"].get("finish")
     return [*lines, f"the answer was {finish}"] if finish else lines
 
 
-def _label(check: CheckResult) -> str:
+def check_label(check: CheckResult) -> str:
     return f"{check['name']} · {check['graderId']}" if "name" in check else check["graderId"]
+
+
+def check_movements(check: CheckComparison) -> tuple[str, str]:
+    """Its pass rate and its mean score, each before and now. The score is empty if it has none."""
+
+    def movement(before: float, after: float, unit: str) -> str:
+        return " → ".join(dict.fromkeys(format_value(value, unit) for value in (before, after)))
+
+    rate = movement(check["passRateBefore"], check["passRateAfter"], "percent")
+    if "scoreBefore" in check and "scoreAfter" in check:
+        return rate, movement(check["scoreBefore"], check["scoreAfter"], "score")
+    return rate, ""
+
+
+def accepted_state(entry: AcceptedCase) -> str:
+    if entry["passes"]:
+        return "passes again, so its entry can go"
+    return "newly accepted" if entry["isNew"] else "accepted"
 
 
 def spend_line(report: Report) -> str | None:

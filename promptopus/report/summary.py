@@ -9,7 +9,8 @@ from promptopus.core.contracts import Family
 from promptopus.core.messages import total
 from promptopus.core.samples import Column, Sample, by_cell
 from promptopus.core.secrets import redact
-from promptopus.report.types import Interval, ProviderSummary, Tally
+from promptopus.report.outcome import outcome
+from promptopus.report.types import Interval, ProviderSummary, Report, RunResult, Tally
 
 _Z_95 = 1.959964
 
@@ -88,6 +89,34 @@ def summarize(column: Column, samples: Sequence[Sample]) -> ProviderSummary:
             "tokens": sum(usage.tokens for usage in judged),
         }
     return summary
+
+
+def with_case_rates(report: Report) -> Report:
+    """The report with `casePassRate` in every summary. An older one has only the results for it."""
+    if all("casePassRate" in summary for summary in report["providers"]):
+        return report
+    tags = {case["id"]: case.get("tags", ()) for case in report["cases"]}
+    by_column: dict[str, list[RunResult]] = {}
+    for result in report["results"]:
+        by_column.setdefault(result["providerName"], []).append(result)
+    summaries = []
+    for stored in report["providers"]:
+        results = by_column.get(stored["providerName"], [])
+        passes = [(result["caseId"], outcome(result) == "pass") for result in results]
+        rate = _mean([passed for _, passed in passes]) or 0.0
+        summary = stored.copy()
+        summary["casePassRate"] = rate
+        summary["casePassRateInterval"] = wilson_interval(rate, len(dict(passes)))
+        tagged: dict[str, Tally] = {}
+        for case_id, passed in passes:
+            for tag in tags[case_id]:
+                tally = tagged.setdefault(tag, {"passed": 0, "total": 0})
+                tally["passed"] += passed
+                tally["total"] += 1
+        if tagged:
+            summary["casesByTag"] = dict(sorted(tagged.items()))
+        summaries.append(summary)
+    return {**report, "providers": summaries}
 
 
 def _by_tag(samples: Iterable[Sample]) -> dict[str, list[Sample]]:

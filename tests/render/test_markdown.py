@@ -44,7 +44,7 @@ def test_a_regression_shows_its_evidence_unfolded_and_the_rest_folded():
     assert "Input   question 1\nBefore  yes\nAfter   no\nCheck   contains(" in unfolded(markdown)
     assert "baseline at `abcdef1` (2 days old)" in markdown
     assert "<summary>Fixed: 1 case</summary>\n\n- **`c0`**" in markdown
-    assert "<summary>Failing already, or new: 1 case" in markdown
+    assert "<summary>Failing already: 1 case" in markdown
 
 
 def test_changes_stand_beside_the_figures():

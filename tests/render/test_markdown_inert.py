@@ -76,14 +76,14 @@ def test_no_text_in_any_field_is_live_or_changes_the_layout(text):
 @settings(max_examples=1000)
 @given(texts, texts)
 def test_a_sentence_stays_one_inert_list_item(text, name):
-    page = Page(f"- {inert.prose(f'{text} {name} end', [name])}")
+    page = Page("- " + inert.prose(f'{text} "{name}" {name} end'))
     page.assert_inert()
     assert layout(page) == ["ul", "li"]
 
 
 def test_a_sentence_stays_readable():
-    sentence = 'Column "my bot" lost 2 cases (refund, @x), p < 0.001. Try `run --baseline`.'
-    assert inert.prose(sentence, ["my bot", "refund"]) == (
+    sentence = 'Column "my bot" lost 2 cases ("refund", @x), p < 0.001. Try `run --baseline`.'
+    assert inert.prose(sentence) == (
         "Column `my bot` lost 2 cases (`refund`, `@x`), p &lt; 0.001. Try `run --baseline`."
     )
 

@@ -20,6 +20,7 @@ def test_the_report_stores_each_cells_status_and_the_headline():
     assert report["verdict"] == {
         "headline": "Regression",
         "tone": "fail",
+        "summary": ["1 broke."],
         "reasons": report["gate"]["reasons"],
     }
     assert list(statuses(shop.stopped_report()).values()) == ["pass", "error", "not-run"]

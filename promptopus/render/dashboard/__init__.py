@@ -12,6 +12,7 @@ from typing import Any
 from promptopus.core.text import well_formed
 from promptopus.render.dashboard.definitions import definitions
 from promptopus.render.dashboard.history import Run
+from promptopus.report.summary import with_case_rates
 from promptopus.report.types import Report
 from promptopus.report.verdict import conclude
 
@@ -23,7 +24,11 @@ def render(report: Report, runs: Sequence[Run] = ()) -> str:
     style = _joined("styles", ".css")
     # The scripts share one scope, and only declare things, so their order does not matter.
     script = f'"use strict";\n{_joined("scripts", ".js")}\nstart();\n'
-    shown = {key: value for key, value in conclude({**report}).items() if key != "spares"}
+    shown = {
+        key: value
+        for key, value in conclude({**with_case_rates(report)}).items()
+        if key != "spares"
+    }
     return Template((_SOURCES / "page.html").read_text("utf-8")).substitute(
         policy=_policy(style, script),
         style=style,

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import TypedDict
 
 from promptopus.core.text import digest
+from promptopus.report.summary import with_case_rates
 from promptopus.report.types import Meta, ProviderSummary, Report
 from promptopus.report.verdict import verdict_of
 
@@ -28,7 +29,7 @@ def run_of(report: Report, file: str) -> Run:
         "headline": verdict_of(report)["headline"],
         "fingerprint": _fingerprint(report),
         "meta": report["meta"],
-        "providers": report["providers"],
+        "providers": with_case_rates(report)["providers"],
     }
 
 

@@ -33,7 +33,7 @@ def _random_summary(rng):
     def figure():
         return rng.choice([None, 0, 0.125, 0.375, 0.5, 0.501, 1, rng.random()])
 
-    summary = {"passRateInterval": {"low": figure() or 0, "high": figure() or 1}}
+    summary = {"casePassRateInterval": {"low": figure() or 0, "high": figure() or 1}}
     summary["scoredByFamily"] = {"judge": {"scored": rng.randint(1, 2), "total": 2}}
     for metric in metrics.METRICS.values():
         *parents, leaf = metric.path

@@ -21,10 +21,10 @@ def test_a_folder_is_charted_in_order_of_time_with_its_suite_change(visit):
         write_report(report, f"runs/{name}.json")
     with viewing("runs") as viewer:
         page = visit(viewer.url)
-        expect(page.locator("[data-metric=passRate] .figure")).to_have_text("50%")
+        expect(page.locator("[data-metric=casePassRate] .figure")).to_have_text("0%")
         page.get_by_role("link", name="History").click()
         rate, cost, latency = (page.locator(".chart").nth(index) for index in range(3))
-        expect(rate.locator(".dot")).to_contain_text(["100%", "100%", "100%", "50%"])
+        expect(rate.locator(".dot")).to_contain_text(["100%", "100%", "100%", "· 0%"])
         expect(rate.locator(".suite-change")).to_have_text(["The suite changed before runs/b.json"])
         expect(latency.locator(".dot")).to_have_count(4)
         expect(page.get_by_role("row", name="runs/b.json")).to_contain_text("Suite changed")

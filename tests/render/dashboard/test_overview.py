@@ -17,18 +17,19 @@ def card(page, title):
 
 def test_the_matrix_marks_best_and_worst_with_more_than_colour(show):
     page = show(shop.regressed_report())
-    rates = page.locator("[data-metric=passRate] td")
-    expect(rates).to_have_text(["90%▲46–99%", "65%▼26–91%"])
+    rates = page.locator("[data-metric=casePassRate] td")
+    expect(rates).to_have_text(["80%▲38–96%", "50%▼17–83%"])
+    expect(page.locator("[data-metric=passRate]")).to_have_text("Checks passed90%▲65%▼")
     expect(rates.get_by_role("img", name="best")).to_have_count(1)
     expect(page.locator("[data-metric=errors] td")).to_have_text(["0▲", "2▼"])
-    expect(page.locator(".verdict")).to_contain_text("Regressionbot: 1 case broke (refund).")
+    expect(page.locator(".verdict")).to_contain_text("Regression1 broke.")
 
 
 def test_an_unknown_cost_is_neither_zero_nor_plotted(show):
     page = show(shop.regressed_report())
     expect(page.locator("[data-metric=cost] td")).to_have_text(["$0.0100", "n/a"])
     cost = card(page, "Quality against cost")
-    expect(cost.locator(".point")).to_have_text(["bot · 90% · $0.0010"])
+    expect(cost.locator(".point")).to_have_text(["bot · 80% · $0.0010"])
     expect(cost).to_contain_text("Not plotted, as the figure is unknown: rival.")
 
 
@@ -59,14 +60,14 @@ def test_ten_columns_on_one_spot_get_labels_that_do_not_overlap(show):
 
 def test_pass_rates_by_grader_and_tag_lead_to_their_cases(show):
     page = show(shop.regressed_report())
-    graders = card(page, "Pass rate by grader")
+    graders = card(page, "Checks passed by grader")
     expect(graders.locator("tbody tr")).to_have_text(
         ['contains("ok")80%88%', "max-length(60)100%75%"]
     )
     expect(graders).to_contain_text("Leaves out 2 samples with no answer")
-    billing = card(page, "Pass rate by tag").get_by_role("row", name="billing")
-    expect(billing).to_have_text("billing100%38%")
-    billing.get_by_role("link", name="38%").click()
+    billing = card(page, "Cases passed by tag").get_by_role("row", name="billing")
+    expect(billing).to_have_text("billing100%25%")
+    billing.get_by_role("link", name="25%").click()
     expect(page.locator(".grid .name")).to_have_text(["invoice", "gift"])
     expect(page.locator(".grid thead th")).to_have_text(["Case", "rival"])
 

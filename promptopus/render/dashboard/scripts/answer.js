@@ -27,14 +27,15 @@ function answerCard(cell, isFocused) {
   );
 }
 
-function changeEvidence({ change }) {
+function changeEvidence({ change, samples }) {
   if (!change) return null;
   const sides = (before, after) =>
-    [before && `${tallyText(before)} on the baseline`, after && `${tallyText(after)} now`]
+    [before?.total && `${tallyText(before)} on the baseline`, after && `${tallyText(after)} now`]
       .filter(Boolean)
       .join(", ");
   const fresh = sides(change.freshBefore, change.freshAfter);
-  const stored = `Passed ${sides(change.before, change.after)}.`;
+  const check = samples.flatMap((s) => s.graderResults).find(({ key }) => key && key === change.check);
+  const stored = `${check ? `${checkLabel(check)} passed` : "Passed"} ${sides(change.before, change.after)}.`;
   return h("p.evidence", stored, fresh && ` On fresh samples: ${fresh}.`);
 }
 
@@ -53,6 +54,7 @@ function sampleBody(cell, sample) {
     output.finish && h("p.problem.flaky", `The answer was ${output.finish}.`),
     output.toolCalls && field("Tool calls", ...output.toolCalls.map((c) => h("code", callText(c)))),
     cell.baseline && baselineDiff(cell.baseline, output),
+    contextChange(cell.baseline, output),
     output.context && folded(`Context (${output.context.length})`, ...output.context),
     output.reasoning && folded("Reasoning", output.reasoning),
     h("ul.checks", { "aria-label": "Checks" }, sample.graderResults.map(checkItem)),
@@ -75,6 +77,15 @@ function baselineDiff(baseline, output) {
   const parts = diffWords(before, after).map(({ kind, text }) => h(tags[kind], text));
   const label = `Change from the baseline, which ${baseline.passed ? "passed" : "did not pass"}`;
   return h("div.diff", field(label, parts));
+}
+
+function contextChange(baseline, { context = [] }) {
+  if (!baseline?.context) return null;
+  const missing = (label, texts, others) => {
+    const found = texts.filter((text) => !others.includes(text));
+    return found.length > 0 && folded(`Context ${label} (${found.length})`, ...found);
+  };
+  return [missing("lost", baseline.context, context), missing("gained", context, baseline.context)];
 }
 
 function checkItem(check) {

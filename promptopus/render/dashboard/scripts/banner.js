@@ -34,10 +34,11 @@ function spendLine({ meta: { spend } }) {
 
 /** A brief banner leaves most of the reasons to the gate's view, and links to it. */
 function verdictBanner({ report }, isBrief) {
-  const { headline, reasons } = report.verdict;
+  const { headline, summary = [], reasons } = report.verdict;
   const tone = TONES[report.verdict.tone];
   const isCut = isBrief && reasons.length > REASONS_IN_BRIEF;
   const details = h("a.button", { href: linkTo("gate") }, isCut ? "All reasons" : "Details");
+  const acceptance = report.gate?.acceptance;
   const weakened = report.gate?.suiteChanges.filter((change) => change.weakens).length;
   return h(
     `section.verdict.${tone}`,
@@ -45,6 +46,8 @@ function verdictBanner({ report }, isBrief) {
     h(
       "div",
       h("h2", headline),
+      summary.length > 0 && h("p", summary.join(" ")),
+      acceptance && [h("p", `Accepted for this run: ${acceptance.reason}`), bulletList(acceptance.findings)],
       bulletList(isCut ? reasons.slice(0, REASONS_IN_BRIEF) : reasons),
       weakened && h("p", `The suite was weakened in ${plural(weakened, "place")}.`),
     ),

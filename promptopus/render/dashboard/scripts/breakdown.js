@@ -1,4 +1,4 @@
-// Pass rate per grader and per tag: a bar for each column, the weakest rows first.
+// Checks passed by grader and cases passed by tag: a bar for each column, the weakest rows first.
 
 const BREAKDOWN_ROWS = 12;
 
@@ -22,16 +22,16 @@ function graderBreakdown(model) {
   }
   const unanswered = model.report.results.filter((result) => result.status === "error").length;
   const note = unanswered && `Leaves out ${plural(unanswered, "sample")} with no answer to grade`;
-  return breakdown(model, "grader", [...talliesByName], note);
+  return breakdown(model, "checks", "grader", [...talliesByName], note);
 }
 
 function tagBreakdown(model) {
-  const talliesOf = (tag) => model.report.providers.map((summary) => own(summary.byTag, tag));
-  return breakdown(model, "tag", model.tags.map((tag) => [tag, talliesOf(tag)]));
+  const talliesOf = (tag) => model.report.providers.map((summary) => own(summary.casesByTag, tag));
+  return breakdown(model, "cases", "tag", model.tags.map((tag) => [tag, talliesOf(tag)]));
 }
 
 /** `entries` pair a name with a tally for each column. `filter` is the grid's for such names. */
-function breakdown(model, filter, entries, note) {
+function breakdown(model, counted, filter, entries, note) {
   if (!entries.length) return null;
   const shortfall = (tallies) => tallies.reduce((sum, one) => sum + 1 - (tallyRate(one) ?? 1), 0);
   entries.sort(([, one], [, other]) => shortfall(other) - shortfall(one));
@@ -43,7 +43,7 @@ function breakdown(model, filter, entries, note) {
         rateBar(tally, linkTo("cases", { [filter]: name, column: model.columns[position] })),
       ),
     );
-  const title = `Pass rate by ${filter}`;
+  const title = `${capitalized(counted)} passed by ${filter}`;
   const table = dataTable("breakdown", title, [capitalized(filter), ...model.columns], []);
   const more = showMore(table.querySelector("tbody"), entries, row, BREAKDOWN_ROWS);
   return card(title, note, table, more);
@@ -52,7 +52,7 @@ function breakdown(model, filter, entries, note) {
 function rateBar(tally, href) {
   const rate = tallyRate(tally);
   if (rate === null) return h("td.unknown", DEFINITIONS.unknown);
-  const title = `${tallyText(tally)} checks passed`;
+  const title = `${tallyText(tally)} passed`;
   const content = [formatValue(rate, "percent"), h("span.bar", { "--rate": rate })];
   return h("td", h(rate < 1 ? "a.rate.short" : "a.rate", { href, title }, content));
 }

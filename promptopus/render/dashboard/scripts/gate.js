@@ -10,17 +10,21 @@ function gateView(model) {
     runTitle(model),
     verdictBanner(model),
     gate.baseline && comparisonCard(gate, model.report.cells),
+    h("div.pair", checksCard(gate.columns), scoresCard(gate.scoreChanges ?? [])),
+    h("div.pair", adviceCard(gate.advice ?? []), acceptedCard(gate.acceptedCases ?? [])),
     changedAnswers(model),
     h("div.pair", rulesCard(gate.rules), suiteChangesCard(gate.suiteChanges)),
   ];
 }
 
 function comparisonCard({ baseline, columns, notes }, cells) {
-  const metrics = [DEFINITIONS.metrics.passRate, DEFINITIONS.meanCost, DEFINITIONS.metrics.p50];
+  const { casePassRate, passRate, p50 } = DEFINITIONS.metrics;
+  const metrics = [casePassRate, passRate, DEFINITIONS.meanCost, p50];
   const tests = {
     worse: () => badge("fail", "Worse"),
     same: () => "No clear change",
     better: () => badge("pass", "Better"),
+    drifted: () => badge("flaky", "The base fell too"),
   };
   const row = (column) => {
     const { providerName, baselineName, pairedCases, before, after } = column;
@@ -45,7 +49,7 @@ function comparisonCard({ baseline, columns, notes }, cells) {
       rowHeading(providerName, about && h("small", about)),
       metrics.map((metric) => h("td", pairedCases ? movement(metric) : DEFINITIONS.unknown)),
       h("td", `${formatValue(pairedCases, "count")} compared`, flags),
-      h("td", pairedCases ? tests[column.change]() : DEFINITIONS.unknown),
+      h("td", pairedCases ? tests[column.drifted ? "drifted" : column.change]() : DEFINITIONS.unknown),
     );
   };
   const headings = ["Column", ...metrics.map((m) => m.label), "Cases", "Suite as a whole"];
@@ -56,13 +60,14 @@ function comparisonCard({ baseline, columns, notes }, cells) {
 
 function changedAnswers(model) {
   if (!model.report.gate.baseline) return null;
-  const order = ["broken", "unconfirmed", "fixed", undefined, "flaky"];
+  const order = ["broken", "unconfirmed", "newly-failing", "drifted", "fixed", undefined, "flaky"];
   const urgency = ({ cell }) => order.indexOf(order.includes(cell.status) ? cell.status : undefined);
+  const place = ({ cell }) => cell.place ?? model.report.gate.cases.length;
   const changed = model.rows
     .flatMap(({ record, cells }) =>
       cells.filter((cell) => cell.change || cell.baseline).map((cell) => ({ record, cell })),
     )
-    .sort((one, other) => urgency(one) - urgency(other));
+    .sort((one, other) => urgency(one) - urgency(other) || place(one) - place(other));
   if (!changed.length) return card("What changed", "None of the answers that were compared");
   const list = h("div.changes");
   const more = showMore(list, changed, changedAnswer, CHANGES_STEP);
@@ -73,7 +78,7 @@ function changedAnswer({ record, cell }) {
   const hasChanged = ({ output } = {}) =>
     output && cell.baseline && answerAsText(output) !== answerAsText(cell.baseline);
   const telling = cell.samples[tellingSample(cell)];
-  const sample = [telling, ...cell.samples].find(hasChanged) ?? telling;
+  const sample = cell.change?.example ?? [telling, ...cell.samples].find(hasChanged) ?? telling;
   const failed = sample?.graderResults.filter((check) => !check.passed) ?? [];
   const href = linkTo("case", { id: record.id, focus: cell.column });
   return h(
@@ -86,8 +91,51 @@ function changedAnswer({ record, cell }) {
     ),
     changeEvidence(cell),
     sample?.output && cell.baseline && baselineDiff(cell.baseline, sample.output),
+    sample?.output && contextChange(cell.baseline, sample.output),
     failed.length > 0 && h("ul.checks", failed.map(checkItem)),
   );
+}
+
+function checksCard(columns) {
+  const checks = columns.flatMap(({ providerName, checks = [] }) =>
+    checks.map((check) => ({ ...check, providerName })),
+  );
+  const item = (check) => {
+    const figures = dotted(
+      `passed ${movementText(check.passRateBefore, check.passRateAfter, "percent")}`,
+      "scoreAfter" in check && `mean score ${movementText(check.scoreBefore, check.scoreAfter, "score")}`,
+      plural(check.cases, "case"),
+    );
+    const mark = check.worse ? badge("fail", "Fell") : badge("not-run", "No clear fall");
+    return h("li", mark, h("span", h("strong", check.check), ` / ${check.providerName}: ${figures}`));
+  };
+  return listCard("Checks", checks.sort((one, other) => other.worse - one.worse), item);
+}
+
+function scoresCard(changes) {
+  const item = ({ caseId, providerName, check, before, after }) => {
+    const link = h("a", { href: linkTo("case", { id: caseId, focus: providerName }) }, caseId);
+    const mark = after < before ? badge("flaky", "Lower") : badge("pass", "Higher");
+    return h("li", mark, h("span", link, ` / ${providerName}: ${check} ${movementText(before, after, "score")}`));
+  };
+  return listCard("Scores that moved the most", changes, item);
+}
+
+function movementText(before, after, unit) {
+  return unique([before, after].map((value) => formatValue(value, unit))).join(" → ");
+}
+
+function adviceCard(advice) {
+  return advice.length > 0 && card("What to do", null, bulletList(advice));
+}
+
+function acceptedCard(entries) {
+  const item = ({ caseId, reason, isNew, passes }) => {
+    const mark = isNew ? badge("flaky", "Newly accepted") : badge("not-run", "Accepted");
+    const link = h("a", { href: linkTo("case", { id: caseId }) }, caseId);
+    return h("li", passes ? badge("pass", "Passes again") : mark, h("span", link, `: ${reason}`));
+  };
+  return listCard("Accepted cases", entries, item);
 }
 
 function rulesCard(rules) {

@@ -1,4 +1,4 @@
-// Several runs over time: pass rate, cost and latency, marking where the suite changed.
+// Several runs over time: cases passed, cost and latency, marking where the suite changed.
 
 const SERIES_COLOURS = 10;
 const SERIES_DASHES = ["none", "6 3", "2 3"];
@@ -22,7 +22,7 @@ function historyView(model, params) {
       "stroke-dasharray": SERIES_DASHES[index % SERIES_DASHES.length],
     },
   }));
-  const { passRate, cost, p50 } = DEFINITIONS.metrics;
+  const { casePassRate, cost, p50 } = DEFINITIONS.metrics;
   const choose = (name) => location.assign(linkTo("history", { suite: name }));
   const span = unique([runs[0], runs.at(-1)].map((run) => formatTime(run.time * 1000)));
   return [
@@ -31,7 +31,7 @@ function historyView(model, params) {
       h("div.title", h("h1", suite), h("p", dotted(plural(runs.length, "run"), span.join(" to ")))),
       suites.length > 1 && dropdown("Suite", suites.map((name) => [name, name]), suite, choose),
     ),
-    trendCard(passRate, runs, series),
+    trendCard(casePassRate, runs, series),
     h("div.pair", trendCard(cost, runs, series), trendCard(p50, runs, series)),
     runsCard(runs, series),
   ];
@@ -99,7 +99,7 @@ function trendLine({ name, values, style }, metric, runs, { x, y }) {
 }
 
 function runsCard(runs, series) {
-  const { passRate } = DEFINITIONS.metrics;
+  const { casePassRate } = DEFINITIONS.metrics;
   const row = (index) => {
     const { time, file, meta, headline: verdict, suiteChanged } = runs[index];
     const isPart = meta.filtered || meta.shard;
@@ -108,12 +108,12 @@ function runsCard(runs, series) {
       "tr",
       rowHeading(formatTime(time * 1000), h("small", about)),
       h("td", verdict, suiteChanged && h("span.flag.not-run", "Suite changed")),
-      series.map(({ summaries }) => h("td", metricText(passRate, summaries[index]))),
+      series.map(({ summaries }) => h("td", metricText(casePassRate, summaries[index]))),
     );
   };
   const headings = ["Run", "Verdict", ...series.map(({ name }) => name)];
   const table = dataTable("listing", "Runs", headings, []);
   const newestFirst = runs.map((_, index) => index).reverse();
   const more = showMore(table.querySelector("tbody"), newestFirst, row, HISTORY_ROWS);
-  return card("Runs", "Pass rates, newest first", table, more);
+  return card("Runs", "Cases passed, newest first", table, more);
 }

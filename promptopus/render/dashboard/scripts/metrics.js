@@ -45,8 +45,8 @@ function rank(metric, summaries) {
 }
 
 function metricDetail(metric, summary) {
-  if (metric.key === "passRate" && summary.passRateInterval) {
-    const { low, high } = summary.passRateInterval;
+  if (metric.key === "casePassRate" && summary.casePassRateInterval) {
+    const { low, high } = summary.casePassRateInterval;
     return `${roundHalfEven(low * 100)}–${roundHalfEven(high * 100)}%`;
   }
   const coverage = own(summary.scoredByFamily, metric.key);

@@ -12,7 +12,7 @@ function buildModel(report, runs) {
   const rowsById = new Map(rows.map((row) => [row.record.id, row]));
   const cellOf = (item) => rowsById.get(item.caseId)?.cells[positions.get(item.providerName)] ?? {};
   for (const result of report.results) cellOf(result).samples.push(result);
-  for (const change of report.gate?.cases ?? []) cellOf(change).change = change;
+  report.gate?.cases.forEach((change, place) => Object.assign(cellOf(change), { change, place }));
   for (const answer of report.gate?.baselineAnswers ?? []) cellOf(answer).baseline = answer;
   for (const { status, outcomes, ...names } of report.cells) {
     Object.assign(cellOf(names), { status, outcomes });

@@ -20,11 +20,11 @@ function matrix(model) {
     h("a", { href: linkTo("cases", { column: providerName }) }, providerName),
     name !== providerName && h("small", { title: name }, name.split("/").pop()),
   ]);
-  const [passRate, ...others] = shownMetrics(summaries).map((m) => metricRow(m, summaries));
-  const rows = [passRate, baselineRow(model), outcomesRow(model), others];
+  const [headline, ...others] = shownMetrics(summaries).map((m) => metricRow(m, summaries));
+  const rows = [headline, baselineRow(model), outcomesRow(model), others];
   const note = dotted(
     summaries.length > 1 && `${RANK_MARKS.best} best · ${RANK_MARKS.worst} worst`,
-    summaries.some((s) => s.passRateInterval) && "Under each pass rate is its 95% interval",
+    summaries.some((s) => s.casePassRateInterval) && "Under cases passed is its 95% interval",
   );
   const title = summaries.length > 1 ? "Comparison" : "Results";
   return card(title, note, dataTable("matrix", title, ["Metric", ...headings], rows));
@@ -48,15 +48,16 @@ function metricRow(metric, summaries) {
 }
 
 function baselineRow({ report, columns }) {
-  const compared = report.gate?.columns.filter((column) => column.pairedCases) ?? [];
+  const isKnown = ({ pairedCases, before }) => pairedCases && "casePassRate" in before;
+  const compared = report.gate?.columns.filter(isKnown) ?? [];
   const cell = (name) => {
     const before = compared.find((column) => column.providerName === name)?.before;
-    return h(before ? "td" : "td.unknown", metricText(DEFINITIONS.metrics.passRate, before));
+    return h(before ? "td" : "td.unknown", metricText(DEFINITIONS.metrics.casePassRate, before));
   };
-  return compared.length > 0 && h("tr", rowHeading("Baseline pass rate"), columns.map(cell));
+  return compared.length > 0 && h("tr", rowHeading("On the baseline"), columns.map(cell));
 }
 
-/** A pass rate counts checks; this row counts whole cases, and shows what became of the rest. */
+/** The cases whose every sample passed, and what became of the rest. */
 function outcomesRow({ rows, columns }) {
   const cells = columns.map((_, position) => {
     const counts = countBy(rows.map((row) => stateOf(row.cells[position].outcomes)));
@@ -74,5 +75,5 @@ function outcomesRow({ rows, columns }) {
       h("small.counts", states.filter((state) => state !== "pass").map(count)),
     );
   });
-  return h("tr", rowHeading("Cases passed"), cells);
+  return h("tr", rowHeading("Cases by outcome"), cells);
 }

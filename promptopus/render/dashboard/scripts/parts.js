@@ -11,7 +11,10 @@ const STATES = {
 
 const CHANGES = {
   broken: { label: "Regressed", tone: "fail" },
-  unconfirmed: { label: "Worse, unconfirmed", tone: "flaky" },
+  unconfirmed: { label: "Got worse", tone: "flaky" },
+  "newly-failing": { label: "Newly failing", tone: "fail" },
+  drifted: { label: "Fell on the base too", tone: "flaky" },
+  accepted: { label: "Accepted", tone: "not-run" },
   flaky: { label: "Flaky", tone: "flaky" },
   fixed: { label: "Fixed", tone: "pass" },
 };
@@ -33,8 +36,8 @@ function cellBadge({ outcomes }) {
   return badge(state, STATES[state].label + count);
 }
 
-function changeFlag({ status, change, outcomes }) {
-  const flag = change && status !== stateOf(outcomes) && CHANGES[status];
+function changeFlag({ status, outcomes }) {
+  const flag = status !== stateOf(outcomes) && CHANGES[status];
   return flag ? h(`span.flag.${flag.tone}`, flag.label) : null;
 }
 

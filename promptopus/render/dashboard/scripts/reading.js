@@ -25,7 +25,8 @@ function parseReport(text) {
   if (mismatch) throw new Error(`not a report: $${mismatch}`);
   const damage = inconsistency(report);
   if (damage) throw new Error(`damaged report: ${damage}`);
-  return withSharedValues(report.cells && report.verdict ? report : { ...report, ...unconcluded(report) });
+  const concluded = report.cells && report.verdict ? report : { ...report, ...unconcluded(report) };
+  return withSharedValues(withCaseRates(concluded));
 }
 
 /** Puts each long value in its place. Joined strings share their pieces, so nothing is copied. */
@@ -66,6 +67,24 @@ function unconcluded({ results, gate, meta }) {
     ? { ...DEFINITIONS.gateVerdicts[gate.outcome][gate.verdict], reasons: gate.reasons }
     : { ...DEFINITIONS.noVerdict, reasons: meta.partial ? [`Stopped early: ${meta.partial}.`] : [] };
   return { cells: [...cells.values()], verdict };
+}
+
+/** A picked report never reaches Python's `with_case_rates`. This leaves out only the interval. */
+function withCaseRates(report) {
+  const tags = new Map(report.cases.map((record) => [record.id, record.tags ?? []]));
+  const complete = (summary) => {
+    const [whole, byTag] = [{ passed: 0, total: 0 }, new Map()];
+    const tallyOf = (tag) => byTag.get(tag) ?? byTag.set(tag, { passed: 0, total: 0 }).get(tag);
+    for (const { caseId, providerName, outcomes } of report.cells) {
+      if (providerName !== summary.providerName) continue;
+      for (const tally of [whole, ...(tags.get(caseId) ?? []).map(tallyOf)]) {
+        tally.passed += outcomes.filter((outcome) => outcome === "pass").length;
+        tally.total += outcomes.length;
+      }
+    }
+    return { ...summary, casePassRate: tallyRate(whole) ?? 0, casesByTag: Object.fromEntries(byTag) };
+  };
+  return { ...report, providers: report.providers.map((s) => ("casePassRate" in s ? s : complete(s))) };
 }
 
 /** The first mismatch, as a path and a complaint. Knows the keywords of report.schema.json. */

@@ -1,4 +1,4 @@
-// Pass rate against cost and against latency, with the best trade-offs marked.
+// Cases passed against cost and against latency, with the best trade-offs marked.
 
 function tradeOffs(summaries) {
   const { meanCost, metrics } = DEFINITIONS;
@@ -13,7 +13,7 @@ function tradeOffCard(title, metric, summaries) {
   const all = summaries.map((summary) => ({
     name: summary.providerName,
     price: metricValue(metric, summary),
-    quality: summary.passRate,
+    quality: summary.casePassRate,
   }));
   const points = all.filter((point) => point.price !== null);
   const unknown = all.filter((point) => point.price === null).map((point) => point.name);
@@ -27,7 +27,7 @@ function tradeOffCard(title, metric, summaries) {
   const draw = (width, height) => scatter(points, best, xAxis, metric, width, height);
   return card(
     title,
-    `Pass rate by ${metric.label.toLowerCase()}${xAxis.isLogarithmic ? ", log scale" : ""}`,
+    `Cases passed by ${metric.label.toLowerCase()}${xAxis.isLogarithmic ? ", log scale" : ""}`,
     chart(title, summaries.length > 5 ? 380 : 260, draw),
     h("p.caption", h("strong", "◆ Best trade-offs: "), names),
     missing,

@@ -1,0 +1,77 @@
+"""The middle of a comment. What caused the verdict is unfolded, and the other changes are not."""
+
+from promptopus.core.text import plural
+from promptopus.render import causes
+from promptopus.render.markdown_cases import Cases, Entry
+from promptopus.render.markdown_layout import LIST_ROOM, folded, paragraphs
+from promptopus.render.markdown_tables import checks_table
+from promptopus.report.types import Report
+
+_FOLDED_ROOM = 6_000
+_TITLE_ROOM = 100
+_SCORES_SHOWN = 3
+
+
+def unfolded_evidence(report: Report, cases: Cases, room: int) -> str:
+    checks = _checks(report) if _has_fallen_check(report) else ""
+    groups = {
+        title: found for status, title in _titles(report).items() if (found := cases.having(status))
+    }
+    # A case that is shown as failing needs no second place for its score.
+    shown = {entry.case_id for found in groups.values() for entry in found}
+    fallen = [change for change in causes.fallen_scores(report) if change["caseId"] not in shown]
+    room -= len(checks)
+    scores = cases.scores_in_full(fallen[:_SCORES_SHOWN], room // (len(groups) + 1))
+    scores = scores and f"#### Scores that fell the most\n\n{scores}"
+    return paragraphs(checks, *_sections(cases, groups, room - len(scores)), scores)
+
+
+def folded_evidence(report: Report, cases: Cases) -> str:
+    def section(status: str, title: str, is_brief: bool = True) -> str:
+        found = [] if status in _titles(report) else cases.having(status)
+        body = cases.in_brief(found, LIST_ROOM) if is_brief else cases.in_full(found, _FOLDED_ROOM)
+        return folded(f"{title}: {plural(len(found), 'case')}", body)
+
+    gate = report.get("gate")
+    is_compared = gate and any(column["pairedCases"] for column in gate["columns"])
+    scores = gate.get("scoreChanges", []) if gate else []
+    return paragraphs(
+        section("fail", "Failing already" if is_compared else "Failing", is_brief=False),
+        section("fixed", "Fixed"),
+        section("flaky", "Flaky"),
+        folded("Checks that moved", "" if _has_fallen_check(report) else _checks(report)),
+        folded("Scores that moved the most", cases.scores_in_brief(scores, LIST_ROOM)),
+    )
+
+
+def _titles(report: Report) -> dict[str, str]:
+    """By status, the cases that are unfolded."""
+    titles = {
+        "broken": "Broken",
+        "critical": "Critical and failing",
+        "unconfirmed": "Got worse" if causes.is_broad_drop(report) else "Worse, but not confirmed",
+        "newly-failing": "Newly failing",
+        "error": "Errors",
+    }
+    if causes.failures_broke_a_rule(report):
+        titles |= {"fail": "Failing", "flaky": "Flaky"}
+    return titles | {"drifted": "Fell on the base too"}
+
+
+def _sections(cases: Cases, groups: dict[str, list[Entry]], room: int) -> list[str]:
+    """Small groups are written first, so that the room they leave goes to the large ones."""
+    sections: dict[str, str] = {}
+    for title in sorted(groups, key=lambda title: len(groups[title])):
+        share = room // (len(groups) - len(sections)) - _TITLE_ROOM
+        heading = f"#### {title}: {plural(len(groups[title]), 'case')}"
+        sections[title] = paragraphs(heading, cases.in_full(groups[title], share))
+        room -= len(sections[title])
+    return [sections[title] for title in groups]
+
+
+def _has_fallen_check(report: Report) -> bool:
+    return any(check["worse"] for _, check in causes.moved_checks(report))
+
+
+def _checks(report: Report) -> str:
+    return checks_table(report, LIST_ROOM)
