@@ -42,7 +42,7 @@ def test_an_install_runs_init_run_and_view(source):
     uv("pip", "install", "--python", "env", source())
     command = "env/bin/promptopus"
     call(command, "init")
-    assert "Pass rate" in call(command, "run", "promptopus.suite.yaml")
+    assert "Cases passed" in call(command, "run", "promptopus.suite.yaml")
     assert all(
         "$schema" in json.loads(call(command, "schema", which)) for which in ("suite", "report")
     )

@@ -39,7 +39,9 @@ def test_a_run_leaves_files_that_the_folders_owner_owns(image, tmp_path, names_t
     for path in (tmp_path, *tmp_path.iterdir()):
         os.chown(path, owner, -1)
     user = ["--user", str(owner)] if names_the_user else []
-    assert "Pass rate" in docker_run(*user, "-v", f"{tmp_path}:/evals", image, "run", "suite.yaml")
+    assert "Cases passed" in docker_run(
+        *user, "-v", f"{tmp_path}:/evals", image, "run", "suite.yaml"
+    )
     assert read()["results"][0]["output"]["text"] == str(owner)
     assert {path.stat().st_uid for path in tmp_path.rglob("*")} == {owner}
 

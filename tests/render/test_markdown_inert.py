@@ -1,9 +1,14 @@
 import copy
 import functools
+import re
 
+import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from promptopus import render_report
+from promptopus.core.text import well_formed
 from promptopus.render import inert
 from promptopus.render.markdown import Context, render, render_absence
 from tests.support.markdown import Page
@@ -41,7 +46,30 @@ def every_part():
     ):
         change["status"] = status
     report["results"][-3]["output"]["toolCalls"] = [{"name": "USER", "arguments": ["USER"]}]
+    report["meta"]["selection"] = {"providers": ["USER"], "tags": ["USER"], "cases": ["USER"]}
+    _fill_the_gate(report["gate"])
     return report
+
+
+def _fill_the_gate(gate):
+    check = {"check": "USER", "cases": 5, "passRateBefore": 1, "passRateAfter": 0, "worse": True}
+    gate["columns"][0]["checks"] = [check | {"scoreBefore": 1, "scoreAfter": 0.5}]
+    gate["cases"][3] |= {"status": "drifted", "check": "USER"}
+    gate["cases"][4] |= {"status": "newly-failing"}
+    for answer in gate["baselineAnswers"]:
+        answer["context"] = ["USER"]
+    gate["suiteChanges"] += [{"detail": 'See "USER".', "weakens": False, "changesExpected": True}]
+    score = {"caseId": "USER 6", "providerName": "USER0", "check": "USER", "before": 1, "after": 0}
+    gate |= {
+        "scoreChanges": [score],
+        "advice": ["USER"],
+        "blockingCases": ["USER 1"],
+        "acceptedCases": [{"caseId": "USER 6", "reason": "USER", "isNew": True, "passes": False}],
+        "acceptance": {"reason": "USER", "findings": ["USER"]},
+    }
+    gate["rules"] += [
+        {"rule": "minPassRate", "providerName": "USER0", "outcome": "failed", "detail": "USER"}
+    ]
 
 
 def filled(value, text):
@@ -88,6 +116,16 @@ def test_a_sentence_stays_readable():
     )
 
 
+@given(st.lists(texts | st.sampled_from(["true", "12", "a: b", "##[x]", "x" * 1100]), max_size=2))
+def test_the_lines_to_paste_are_yaml_for_any_id(ids):
+    ids = ["refund", *{well_formed(one) for one in ids}]
+    report = every_part() | {"gate": every_part()["gate"] | {"blockingCases": ids}}
+    (in_comment,) = [code for code in Page(render(report)).code if code.startswith("gate:")]
+    in_log = re.search(r"^gate:\n(  .*\n)+", render_report(report, "table"), re.MULTILINE)[0]
+    assert in_comment == in_log and "##[" not in in_log
+    assert list(yaml.safe_load(in_log)["gate"]["accept"]) == ids
+
+
 def test_500_awkward_failures_fit_and_hold_nothing_live():
     def suite(text, **options):
         cases = [
@@ -104,15 +142,18 @@ def test_500_awkward_failures_fit_and_hold_nothing_live():
     assert "CANARY" in "".join(page.code) and "CANARY" not in page.prose
 
 
-def test_the_limit_holds_when_every_section_overflows():
-    small, long = every_part(), "`@ " * 400
+@pytest.mark.parametrize("long", ["`@ " * 400, "`@ " * 20])
+def test_the_limit_holds_when_every_section_overflows(long):
+    small = every_part()
     report = copy.deepcopy(filled(small, long))
     for n in range(150):
         part = filled(small, f"{n}{long}")
         for key in ("providers", "cases", "results"):
             report[key] += part[key]
-        for key in ("reasons", "notes", "columns", "cases", "suiteChanges"):
-            report["gate"][key] += part["gate"][key]
+        for key, items in part["gate"].items():
+            if isinstance(items, list):
+                report["gate"][key] += items
+        report["gate"]["acceptance"]["findings"] += [long]
     context = Context(long, [long] * 99, [("Job log", "https://example.com")], [long] * 99)
     assert 30_000 < len(render(report, context)) <= LIMIT
     assert len(render_absence("Not evaluated", long, [long] * 999, context)) <= LIMIT

@@ -81,7 +81,7 @@ def test_nine_errors_and_one_pass_read_ten_percent(cli, serve):
         lambda request: echo(request) if request.prompt == "question 0" else Reply({}, 400)
     )
     suite = write_suite([compat(server)], numbered(10))
-    assert cli("run", suite).returncode == 0
+    assert cli("run", suite).returncode == 4
     assert (read()["providers"][0]["passRate"], read()["providers"][0]["errorCount"]) == (0.1, 9)
     assert cli("run", suite, "--case", "c[1-9]").returncode == 4
 

@@ -121,3 +121,12 @@ def saying(text):
         return value
 
     return replaced(report)
+
+
+def without_case_rates(report):
+    """As a release wrote it that counted only checks."""
+    compared = [c[side] for c in report["gate"]["columns"] for side in ("before", "after")]
+    for summary in (*report["providers"], *compared):
+        for key in ("casePassRate", "casePassRateInterval", "casesByTag"):
+            summary.pop(key, None)
+    return report

@@ -81,6 +81,13 @@ def test_a_picked_report_looks_as_it_does_in_its_own_page(show):
         expect(page.locator(part)).to_have_text(own.text_content(part))
 
 
+def test_a_picked_older_report_shows_the_same_cases_passed(show):
+    page, own = show(run(), "case?id=c0"), show(shop.regressed_report())
+    pick(page, json.dumps(shop.without_case_rates(shop.regressed_report())))
+    for part in ("[data-metric=casePassRate] .figure", ".breakdown .rate"):
+        expect(page.locator(part)).to_have_text(own.locator(part).all_text_contents())
+
+
 @needs_original
 def test_the_originals_report_can_be_picked(show):
     page = show(run())
