@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from promptopus.render import junit
 from promptopus.report.storage import read_report
 from tests.support import shop
+from tests.support.findings import accepted
 from tests.support.paths import ORIGINAL, needs_original
 from tests.support.suites import run, write_suite
 
@@ -97,3 +98,11 @@ def test_run_exports_what_report_prints(cli, tmp_path):
 def test_the_originals_report():
     root = parsed(read_report(ORIGINAL / "readaloud-report.json"))
     assert (len(root), root.get("tests"), root.get("errors")) == (10, "60", "0")
+
+
+def test_an_accepted_cases_failures_and_errors_are_skipped_with_the_reason():
+    report = shop.regressed_report()
+    report["gate"]["acceptedCases"] = [accepted("invoice"), accepted("gift")]
+    bot, rival, _ = parsed(report)
+    assert (counts(bot), counts(rival)) == ([10, 2, 0, 0], [10, 2, 0, 3])
+    assert rival.find("testcase/skipped").get("message") == "Accepted: Known gap; the index is down"

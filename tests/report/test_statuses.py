@@ -1,8 +1,11 @@
 import pytest
 
-from promptopus import render_report
+from promptopus import exit_code, render_report
 from tests.support import shop
-from tests.support.suites import run
+from tests.support.findings import accepted, change, found
+from tests.support.suites import compat, numbered, run
+
+ACCEPTANCE = {"reason": "A new tone", "findings": []}
 
 
 def statuses(report):
@@ -43,3 +46,49 @@ def test_every_format_has_the_one_headline(format):
     report = run(options={"baseline": run(graders=graders)})
     assert report["verdict"]["headline"] == "No regression found, but the suite was weakened"
     assert report["verdict"]["headline"] in render_report(report, format)
+
+
+@pytest.mark.parametrize(
+    ("gate", "headline"),
+    [
+        ({"verdict": "regression", "acceptance": ACCEPTANCE}, "Regression accepted"),
+        ({"acceptance": ACCEPTANCE}, "Gate failure accepted"),
+        ({"cases": [change("points", "broken")]}, "Passed, but 1 case broke"),
+        ({"column": {"drifted": True}}, "No regression found, but the base fell too"),
+        ({"cases": [change("points", "drifted")]}, "No regression found, but the base fell too"),
+        (
+            {"verdict": "improved", "cases": [change("points", "newly-failing")]},
+            "Improved, but 1 case is newly failing",
+        ),
+        (
+            {
+                "cases": [change("points", "unconfirmed"), change("long", "broken")],
+                "acceptedCases": [accepted("long", isNew=True), accepted("old")],
+            },
+            "No regression confirmed, but 1 case got worse and 1 case is newly accepted",
+        ),
+    ],
+)
+def test_a_pass_with_something_to_look_at_is_never_a_plain_pass(gate, headline):
+    report = found(**gate)
+    assert (report["verdict"]["headline"], report["verdict"]["tone"]) == (headline, "warning")
+    assert exit_code(report) == 0
+
+
+def test_accepted_comes_before_every_other_status_of_a_case_that_fails():
+    report = found(
+        cases=[change("points", "broken"), change("fine", "fixed"), change("long", "broken")],
+        acceptedCases=[accepted("points"), accepted("old"), accepted("fine", passes=True)],
+    )
+    assert list(statuses(report).values()) == ["accepted", "accepted", "broken", "pass", "fixed"]
+    assert report["verdict"]["summary"] == ["1 fixed, 1 broke, 2 accepted."]
+
+
+@pytest.mark.parametrize("gate", [{}, {"gate": {}}])
+def test_a_run_that_was_wholly_replayed_says_so(serve, gate):
+    providers, options = [compat(serve(), cache=True)], {"cache_dir": "cache"}
+    run(providers, numbered(1), options=options)
+    partly, wholly = (run(providers, numbered(2), options=options, **gate) for _ in range(2))
+    assert partly["verdict"]["summary"] == []
+    for format in ("table", "markdown", "junit"):
+        assert "Every answer was replayed from the cache." in render_report(wholly, format)

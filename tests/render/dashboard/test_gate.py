@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from tests.support import shop
+from tests.support.findings import accepted, change, fallen_score
 from tests.support.suites import run
 
 pytestmark = pytest.mark.browser
@@ -77,3 +78,17 @@ def test_long_answers_keep_a_small_diff_unless_rewritten(diff):
         *("removed", "added", "same", "removed", "added")
     ]
     assert diff(middle, other) == [["removed", middle], ["added", other]]
+
+
+def test_the_gate_view_shows_new_statuses_accepted_cases_checks_and_scores(show):
+    report = fallen_score()
+    report["gate"] |= {
+        "cases": [change("long", "drifted"), change("points", "newly-failing", before=(0, 0))],
+        "acceptedCases": [accepted("old"), accepted("fine", "Vendor bug", passes=True)],
+    }
+    page = show(report, "gate")
+    expect(page.locator(".verdict")).to_contain_text("1 newly failing, 1 fell on the base too")
+    expect(page.locator("article .flag")).to_have_text(["Newly failing", "Fell on the base too"])
+    expect(page.locator(".findings li")).to_contain_text(
+        ["mean score 0.95 → 0.72", "0.90 → 0.60", "Acceptedold: Known gap", "Passes againfine"]
+    )
