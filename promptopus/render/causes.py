@@ -11,6 +11,11 @@ def is_broad_drop(report: Report) -> bool:
     return any(column["gated"] and column["change"] == "worse" for column in _columns(report))
 
 
+def compared_columns(report: Report) -> set[str]:
+    """In these, a case whose status is only `fail` failed on the base too."""
+    return {column["providerName"] for column in _columns(report) if column["pairedCases"]}
+
+
 def failures_broke_a_rule(report: Report) -> bool:
     """Only then does a case that failed on the base too have a part in the verdict."""
     rules = report["gate"]["rules"] if "gate" in report else []

@@ -87,7 +87,7 @@ class Evidence:
             (result, check)
             for result in results
             for check in result["graderResults"]
-            if change["check"] in (check.get("name"), check.get("key"), check["graderId"])
+            if change["check"] in _names(check)
         ]
         if scored:
             return min(scored, key=lambda pair: pair[1]["score"])
@@ -106,6 +106,11 @@ class Evidence:
 
     def _fallen_key(self, cell: Cell) -> str | None:
         return self._changes[cell].get("check") if cell in self._changes else None
+
+
+def _names(check: CheckResult) -> tuple[str | None, ...]:
+    """Checks whose options differ from case to case go by their type, which starts the key."""
+    return check.get("name"), check["graderId"], check.get("key", "").partition(":")[0]
 
 
 def _ratio(*tallies: Tally | None) -> str:

@@ -7,13 +7,13 @@ from promptopus.render.markdown_layout import LIST_ROOM, folded, paragraphs
 from promptopus.render.markdown_tables import checks_table
 from promptopus.report.types import Report
 
-_FOLDED_ROOM = 6_000
+_FOLDED_ROOM = 5_000
 _TITLE_ROOM = 100
 _SCORES_SHOWN = 3
 
 
 def unfolded_evidence(report: Report, cases: Cases, room: int) -> str:
-    checks = _checks(report) if _has_fallen_check(report) else ""
+    checks = checks_table(report, LIST_ROOM) if causes.is_broad_drop(report) else ""
     groups = {
         title: found for status, title in _titles(report).items() if (found := cases.having(status))
     }
@@ -32,14 +32,16 @@ def folded_evidence(report: Report, cases: Cases) -> str:
         body = cases.in_brief(found, LIST_ROOM) if is_brief else cases.in_full(found, _FOLDED_ROOM)
         return folded(f"{title}: {plural(len(found), 'case')}", body)
 
-    gate = report.get("gate")
-    is_compared = gate and any(column["pairedCases"] for column in gate["columns"])
-    scores = gate.get("scoreChanges", []) if gate else []
+    failing = {column for entry in cases.having("fail") for column in entry.columns}
+    is_compared = failing <= causes.compared_columns(report)
+    checks = "" if causes.is_broad_drop(report) else checks_table(report, LIST_ROOM)
+    scores = report["gate"].get("scoreChanges", []) if "gate" in report else []
     return paragraphs(
+        section("accepted", "Accepted, and failing", is_brief=False),
         section("fail", "Failing already" if is_compared else "Failing", is_brief=False),
         section("fixed", "Fixed"),
         section("flaky", "Flaky"),
-        folded("Checks that moved", "" if _has_fallen_check(report) else _checks(report)),
+        folded("Checks that moved", checks),
         folded("Scores that moved the most", cases.scores_in_brief(scores, LIST_ROOM)),
     )
 
@@ -67,11 +69,3 @@ def _sections(cases: Cases, groups: dict[str, list[Entry]], room: int) -> list[s
         sections[title] = paragraphs(heading, cases.in_full(groups[title], share))
         room -= len(sections[title])
     return [sections[title] for title in groups]
-
-
-def _has_fallen_check(report: Report) -> bool:
-    return any(check["worse"] for _, check in causes.moved_checks(report))
-
-
-def _checks(report: Report) -> str:
-    return checks_table(report, LIST_ROOM)

@@ -3,8 +3,14 @@
 from promptopus.render.causes import moved_checks
 from promptopus.render.inert import cell
 from promptopus.render.markdown_layout import folded, paragraphs, table
-from promptopus.render.metrics import METRICS, Metric, detail, shown_metrics, tag_rates
-from promptopus.render.wording import check_movements
+from promptopus.render.metrics import (
+    METRICS,
+    Metric,
+    detail,
+    format_value,
+    shown_metrics,
+    tag_rates,
+)
 from promptopus.report.types import ColumnComparison, ProviderSummary, Report
 
 _COMPARED = ("casePassRate", "passRate", "cost", "p50")
@@ -59,10 +65,16 @@ def checks_table(report: Report, room: int) -> str:
         name = cell(check["check"])
         name += f" in {cell(column, 30)}" if len(report["providers"]) > 1 else ""
         name += " **fell**" if check["worse"] else ""
-        rate, score = check_movements(check)
+        rate, score = _movement(check["passRateBefore"], check["passRateAfter"], "percent"), ""
+        if "scoreBefore" in check and "scoreAfter" in check:
+            score = _movement(check["scoreBefore"], check["scoreAfter"], "score")
         rows.append([name, f"{check['cases']:,}", rate, *([score] if has_scores else [])])
     headers = ["Check", "Cases", "Passed", *(["Mean score"] if has_scores else [])]
     return table(headers, rows, room) if rows else ""
+
+
+def _movement(before: float, after: float, unit: str) -> str:
+    return " → ".join(dict.fromkeys(format_value(value, unit) for value in (before, after)))
 
 
 def _figure(metric: Metric, summary: ProviderSummary, change: ColumnComparison | None) -> str:

@@ -7,7 +7,7 @@ from promptopus.core.text import log_line, plural
 from promptopus.render import causes
 from promptopus.render.accept_lines import INTRODUCTION, accept_lines
 from promptopus.render.evidence import Evidence
-from promptopus.render.wording import accepted_state, check_movements
+from promptopus.render.wording import accepted_state
 from promptopus.report.outcome import outcome
 from promptopus.report.types import GateResult, Report
 from promptopus.report.verdict import ungated_columns
@@ -45,8 +45,7 @@ def _failing_already(report: Report, failing: list[Cell]) -> set[Cell]:
     is_regression = "gate" in report and report["gate"]["verdict"] == "regression"
     if not is_regression or causes.failures_broke_a_rule(report):
         return set()
-    compared = {c["providerName"] for c in report["gate"]["columns"] if c["pairedCases"]}
-    compared -= ungated_columns(report)
+    compared = causes.compared_columns(report) - ungated_columns(report)
     return {cell for cell in failing if cell[1] in compared}
 
 
@@ -71,7 +70,7 @@ def _failure(evidence: Evidence, cell: Cell) -> Iterator[str]:
 def gate_findings(report: Report) -> Iterator[str]:
     if not (gate := report.get("gate")):
         return
-    for line in (*_acceptance(gate), *_fallen(report), *gate["notes"], *_suite(gate)):
+    for line in (*_acceptance(gate), *_fallen_scores(report), *gate["notes"], *_suite(gate)):
         yield f"  - {log_line(line, 600)}"
     if advice := gate.get("advice"):
         yield from ("", "What to do", *(f"  - {log_line(line, 600)}" for line in advice))
@@ -85,12 +84,7 @@ def _acceptance(gate: GateResult) -> Iterator[str]:
         yield from gate["acceptance"]["findings"]
 
 
-def _fallen(report: Report) -> Iterator[str]:
-    for column, check in causes.moved_checks(report)[:_SHOWN]:
-        if check["worse"]:
-            rate, score = check_movements(check)
-            figures = f"passed {rate}" + (f", mean score {score}" if score else "")
-            yield f'Check "{check["check"]}" fell in "{column}": {figures}.'
+def _fallen_scores(report: Report) -> Iterator[str]:
     for change in causes.fallen_scores(report)[:_SCORES_SHOWN]:
         where = f'Case "{change["caseId"]}" in "{change["providerName"]}"'
         scores = f"{change['before']:.2f} before, {change['after']:.2f} now"

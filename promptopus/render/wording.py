@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from promptopus.core.text import plural
 from promptopus.render.metrics import format_value
 from promptopus.report.outcome import outcome
-from promptopus.report.types import AcceptedCase, CheckComparison, CheckResult, Report, RunResult
+from promptopus.report.types import AcceptedCase, CheckResult, Report, RunResult
 from promptopus.report.verdict import MOST_TELLING_FIRST
 
 
@@ -21,7 +21,7 @@ def failure_lines(result: RunResult, first: str | None = None) -> list[str]:
     if first is not None:
         failed.sort(key=lambda check: check.get("key") != first)
     lines = [
-        f"{check_label(check)}{' (error)' if check.get('error') else ''}"
+        f"{_label(check)}{' (error)' if check.get('error') else ''}"
         + f": {check['detail'] or 'did not pass'}"
         for check in failed
     ]
@@ -29,20 +29,8 @@ def failure_lines(result: RunResult, first: str | None = None) -> list[str]:
     return [*lines, f"the answer was {finish}"] if finish else lines
 
 
-def check_label(check: CheckResult) -> str:
+def _label(check: CheckResult) -> str:
     return f"{check['name']} · {check['graderId']}" if "name" in check else check["graderId"]
-
-
-def check_movements(check: CheckComparison) -> tuple[str, str]:
-    """Its pass rate and its mean score, each before and now. The score is empty if it has none."""
-
-    def movement(before: float, after: float, unit: str) -> str:
-        return " → ".join(dict.fromkeys(format_value(value, unit) for value in (before, after)))
-
-    rate = movement(check["passRateBefore"], check["passRateAfter"], "percent")
-    if "scoreBefore" in check and "scoreAfter" in check:
-        return rate, movement(check["scoreBefore"], check["scoreAfter"], "score")
-    return rate, ""
 
 
 def accepted_state(entry: AcceptedCase) -> str:

@@ -49,10 +49,12 @@ def why_too_many_errors(report: Report) -> str | None:
     if not causes:
         return None
     ((cause, count),) = causes.most_common(1)
+    # Its own double quotes would seem to end the quotation.
+    cause = shorten(cause, _CAUSE_LENGTH).replace('"', "'")
     which = "The cause" if len(causes) == 1 else f"The commonest cause, in {count:,} of them"
     return (
         f"{causes.total():,} of {plural(len(results), 'sample')} had an error or did not run. "
-        f'{which}: "{shorten(cause, _CAUSE_LENGTH)}". `gate.maxErrorRate` sets a tolerance.'
+        f'{which}: "{cause}". `gate.maxErrorRate` sets a tolerance.'
     )
 
 

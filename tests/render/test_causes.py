@@ -61,7 +61,7 @@ def test_a_fallen_score_shows_both_answers():
     text = unfolded(fallen_score())
     assert '| `contains("ok")` **fell** | 5 | 100% | 0.95 → 0.72 |' in text
     assert "scored 0.90 before, 0.60 now" in text and "Before  ok, gladly\nAfter   ok then" in text
-    assert "mean score 0.95 → 0.72" in render_report(fallen_score(), "table")
+    assert "scored 0.90 before, 0.60 now" in render_report(fallen_score(), "table")
 
 
 def test_the_retrieved_context_shows_what_was_lost_and_gained():

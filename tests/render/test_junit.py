@@ -54,7 +54,8 @@ def test_an_undecided_check_is_an_error_and_an_unrun_case_is_skipped():
 def test_a_gate_that_fails_while_every_case_passes_is_a_failure():
     root = parsed(run(gate={"maxP95Ms": 1}))
     assert counts(root) == [2, 1, 0, 0]
-    assert root[1].find("testcase/failure").get("message").startswith("Gate failed; mock: p95")
+    message = root[1].find("testcase/failure").get("message")
+    assert message.startswith("Gate failed; ") and "maxP95Ms" in message
 
 
 def test_a_passed_gate_is_a_passed_test_and_no_gate_is_none():

@@ -53,6 +53,7 @@ def every_part():
 
 def _fill_the_gate(gate):
     check = {"check": "USER", "cases": 5, "passRateBefore": 1, "passRateAfter": 0, "worse": True}
+    gate["columns"][0]["change"] = "worse"
     gate["columns"][0]["checks"] = [check | {"scoreBefore": 1, "scoreAfter": 0.5}]
     gate["cases"][3] |= {"status": "drifted", "check": "USER"}
     gate["cases"][4] |= {"status": "newly-failing"}

@@ -97,26 +97,29 @@ function changedAnswer({ record, cell }) {
 }
 
 function checksCard(columns) {
+  const hasMoved = (c) => c.passRateBefore !== c.passRateAfter || c.scoreBefore !== c.scoreAfter;
   const checks = columns.flatMap(({ providerName, checks = [] }) =>
-    checks.map((check) => ({ ...check, providerName })),
+    checks.filter(hasMoved).map((check) => ({ ...check, providerName })),
   );
   const item = (check) => {
+    const score = "scoreAfter" in check && movementText(check.scoreBefore, check.scoreAfter, "score");
     const figures = dotted(
       `passed ${movementText(check.passRateBefore, check.passRateAfter, "percent")}`,
-      "scoreAfter" in check && `mean score ${movementText(check.scoreBefore, check.scoreAfter, "score")}`,
+      score && `mean score ${score}`,
       plural(check.cases, "case"),
     );
     const mark = check.worse ? badge("fail", "Fell") : badge("not-run", "No clear fall");
     return h("li", mark, h("span", h("strong", check.check), ` / ${check.providerName}: ${figures}`));
   };
-  return listCard("Checks", checks.sort((one, other) => other.worse - one.worse), item);
+  return listCard("Checks that moved", checks.sort((one, other) => other.worse - one.worse), item);
 }
 
 function scoresCard(changes) {
   const item = ({ caseId, providerName, check, before, after }) => {
     const link = h("a", { href: linkTo("case", { id: caseId, focus: providerName }) }, caseId);
     const mark = after < before ? badge("flaky", "Lower") : badge("pass", "Higher");
-    return h("li", mark, h("span", link, ` / ${providerName}: ${check} ${movementText(before, after, "score")}`));
+    const text = ` / ${providerName}: ${check} ${movementText(before, after, "score")}`;
+    return h("li", mark, h("span", link, text));
   };
   return listCard("Scores that moved the most", changes, item);
 }
