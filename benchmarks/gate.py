@@ -4,10 +4,14 @@ Each trial goes through `gate_run`, as a real run does. Only the answers are mad
 """
 
 import random
+import sys
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import NamedTuple
+
+from tabulate import tabulate
 
 from promptopus.core.messages import Answer, Message, Request
 from promptopus.core.samples import Column, Run, Sample, Score, Stage

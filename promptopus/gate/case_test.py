@@ -13,6 +13,7 @@ SUSPICIOUS_DROP = 0.5 - 1e-9
 SIZES = (3, 6, 12, 24, 48, 96)
 """The samples that a suspect has after each round."""
 ENOUGH_TO_NAME, MOST_WITH_BASE, _MOST_IF_HOPELESS = 6, 24, 48
+_STRAY_PASSES, _WORTH_NOTING = 3, 50
 MOST_NAMED = 25
 """Once a column has failed, how many of its suspects are still sampled."""
 
@@ -150,8 +151,8 @@ class CaseTest:
         at_worst = Count(after.passed, after.total + max(0, SIZES[-1] - asked))
         if asked < SIZES[-1] and break_evidence(before, at_worst) >= needed:
             return "open"
-        if before.failed or after.passed:
-            return "flaky" if before.failed else "unconfirmed"
+        if before.failed or after.passed > _STRAY_PASSES:
+            return "unconfirmed" if break_evidence(before, after) >= _WORTH_NOTING else "flaky"
         return "open" if asked < _MOST_IF_HOPELESS else "unproven"
 
     def _test_against_base(self, suspect: Suspect, samples: CellSamples) -> State:

@@ -51,10 +51,10 @@ def compare(
         decisions |= _decided(others, Evidence(pairing, regraded.records, None, False), True)
     broken_new, drifted = list[Cell](), set[str]()
     for name in watched:
-        explain(name, decisions[name], evidence, findings)
-        broken_new += check_unpaired(name, cells[name], evidence, regraded, findings)
         if _check_unchanged(name, cells[name], evidence, findings):
             drifted.add(name)
+        explain(name, decisions[name], evidence, findings, name in drifted)
+        broken_new += check_unpaired(name, cells[name], evidence, regraded, findings)
     if (
         evidence.sampler and not evidence.asks_base
     ):  # It must fail in a way that lets it become the next baseline.
@@ -66,8 +66,10 @@ def compare(
     is_empty = baseline_is_too_broken(evidence, gated_cells, findings) or not any(
         column["gated"] and column["pairedCases"] for column in columns
     )
-    if not (is_empty or findings.regressions or all(map(evidence.is_exempt, gated_cells))):
-        findings.notes += sensitivity(columns, is_live=evidence.sampler is not None)
+    # Where every answer repeats exactly, no drop can hide in the noise.
+    is_certain = all(evidence.is_exempt(c) or evidence.cells[c].is_steady() for c in gated_cells)
+    if not (is_empty or findings.regressions or (is_certain and evidence.sampler)):
+        findings.notes += sensitivity(columns, gated_cells, evidence)
     cases = case_changes(decisions, evidence, regraded, broken_new)
     return Comparison(columns, cases, is_empty, [n for n in watched if decisions[n].fallen])
 

@@ -17,7 +17,13 @@ _TOO_SHORT = (
 )
 
 
-def explain(name: str, decision: ColumnDecision, evidence: Evidence, findings: Findings) -> None:
+def explain(
+    name: str,
+    decision: ColumnDecision,
+    evidence: Evidence,
+    findings: Findings,
+    is_drift_noted: bool,
+) -> None:
     run = evidence.pairing.head
 
     def having(state: str) -> list[Cell]:
@@ -37,18 +43,21 @@ def explain(name: str, decision: ColumnDecision, evidence: Evidence, findings: F
     scores = [test for test in decision.fallen if test.measure.kind == "score"]
     for test in (checks + scores if checks else decision.fallen)[:_TESTS_NAMED]:
         fall = _fall(test, test.look)
-        say(findings.regressions, f"{fall}, which noise does not explain ({_p(test)})")
+        each = "one sample" if test.look.size == 1 else f"{test.look.size} samples"
+        fall += f", on {each} of each of {plural(test.look.cells, 'case')}"
+        say(findings.regressions, f"{fall}. Noise does not explain that ({_p(test)})")
     if decision.cases_block and _is_due_to(broken, decision.fallen, evidence):
         findings.blocking_cases += [case for case, _ in broken]
     for test in [test for test in decision.tests if test.state == "drifted"][:1]:
         assert test.fall
+        is_drift_noted = True
         now = _figure(test, test.look.before)
         say(
             findings.notes,
             f"{_fall(test, test.fall)}. Asked again, the base fell too, to {now}, so this change "
             "is not the cause",
         )
-    if drifted := having("drifted"):
+    if not is_drift_noted and (drifted := having("drifted")):
         say(
             findings.notes,
             f"the base now fails {named(drifted)} too, so this change is not the cause",
@@ -70,7 +79,9 @@ def explain(name: str, decision: ColumnDecision, evidence: Evidence, findings: F
         say(findings.notes, f"{clause}. `run --baseline` tests them on fresh samples")
 
 
-def sensitivity(columns: Sequence[ColumnComparison], is_live: bool) -> list[str]:
+def sensitivity(
+    columns: Sequence[ColumnComparison], cells: Sequence[Cell], evidence: Evidence
+) -> list[str]:
     drops = [c["detectableDrop"] for c in columns if c["gated"] and c["pairedCases"]]
     if not drops:
         return []
@@ -78,8 +89,11 @@ def sensitivity(columns: Sequence[ColumnComparison], is_live: bool) -> list[str]
     if None not in drops:
         points = max(1, round(100 * max(filter(None, drops))))
         missed = f"A drop of under {plural(points, 'point')} in the share of passing cases"
-    single = "; a case that breaks outright is tested on its own" if is_live else ""
-    return [f"{missed} could have been missed{single}."]
+    single = "; a case that breaks outright is tested on its own" if evidence.sampler else ""
+    notes = [f"{missed} could have been missed{single}."]
+    if all(len(evidence.cells[c].record) < 2 and not evidence.can_ask_base(c) for c in cells):
+        notes.append("A baseline made with `--as-baseline` stores more samples, and misses less.")
+    return notes
 
 
 def _is_due_to(broken: Sequence[Cell], fallen: Sequence[SuiteTest], evidence: Evidence) -> bool:
@@ -97,7 +111,7 @@ def _fall(test: SuiteTest, look: Look) -> str:
     label = f"`{test.measure.label}`"  # It often holds double quotes.
     change = f"from {_figure(test, look.before)} to {_figure(test, look.after)}"
     if test.measure.kind == "score":
-        return f"the mean score of {label} fell {change} over {plural(look.cells, 'case')}"
+        return f"the mean score of {label} fell {change}"
     if test.measure.kind == "check":
         return f"the share of answers that pass {label} fell {change}"
     aside = ", leaving out checks that never pass," if test.leaves_out_checks() else ""

@@ -65,7 +65,8 @@ def check_outcomes(run: Run, column: Column) -> Iterator[RuleResult]:
     yield errors | {"outcome": "passed" if errors["outcome"] == "passed" else "unknown"}
     for tag, minimums in rules.get("tags", {}).items():
         if tagged := [sample for sample in samples if tag in sample.case.tags]:
-            yield _pass_rate(minimums["minPassRate"], column, f"cases tagged {quoted(tag)}", tagged)
+            cases = f"cases tagged {quoted(tag)}"
+            yield _pass_rate(minimums["minPassRate"], column, cases, tagged) | {"tag": tag}
     for name, minimums in rules.get("checks", {}).items():
         yield from _check_rules(name, minimums, column, samples)
     yield from _critical_cases(column, samples)
@@ -98,7 +99,7 @@ def _check_rules(
         ),
     }
     for rule, limit in minimums.items() if having else ():
-        yield rule_result(rule, limit, column, *figures[rule])
+        yield rule_result(rule, limit, column, *figures[rule]) | {"check": name}
 
 
 def _critical_cases(column: Column, samples: Sequence[Sample]) -> Iterator[RuleResult]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 # regression loses. They set the suite test's power, never its validity.
 _CHANCES = (0.995, 0.96, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.15, 0.05, 0.005)
 _SHARES = (0.53, 0.09, 0.07, 0.07, 0.04, 0.03, 0.03, 0.02, 0.03, 0.03, 0.02, 0.04)
-_LOST, _LEAST_POINTS_LOST = 0.12, 0.1
+_LOST, LEAST_POINTS_LOST = 0.12, 0.1
 _GUESS_AS_CASES, _FITTING_ROUNDS = 4, 8
 _WEIGHT_STEP, _SCORE_STEP = 0.25, 0.05
 _MOST_SCORED_CASES, _MOST_SCORES_A_SIDE = 400, 12
@@ -82,7 +82,7 @@ def likelihood_ratio(pairs: Sequence[Pair]) -> float:
     """
     shares = _fitted_shares(tuple(sorted(Counter(pair.before for pair in pairs).items())))
     mean = sum(share * chance for share, chance in zip(shares, _CHANCES, strict=True))
-    lost = min(0.9, max(_LOST, _LEAST_POINTS_LOST / mean))
+    lost = min(0.9, max(_LOST, LEAST_POINTS_LOST / mean))
     ratios = (n * _log_ratio(*pair, shares, lost) for pair, n in Counter(pairs).items())
     return math.exp(min(100, sum(ratios)))
 
@@ -110,21 +110,20 @@ def fisher_worse(before: Count, after: Count) -> float:
     return sum(chance for passed, chance in chances.items() if passed <= after.passed)
 
 
-def detectable_drop(pairs: Sequence[Pair], level: float) -> float | None:
+def detectable_drop(pairs: Sequence[Pair], level: float, head_size: int = 0) -> float | None:
     """The share of cases that the suite test would notice losing, four times in five.
 
-    A normal approximation at the noise that these pairs show. None if even all would not do.
+    A normal approximation at the noise that these pairs show, with at least `head_size` samples
+    of the head. None if even all would not do.
     """
     if not pairs:
         return None
-    noise = 0.0
-    for before, after in _informative(pairs):
-        size = before.total + after.total
+    noise = per_lost_case = 0.0
+    for before, after in pairs:
+        size, head = before.total + after.total, max(after.total, head_size)
         rate = (before.passed + after.passed) / size
-        noise += rate * (1 - rate) * size / (size - 1) * (1 / before.total + 1 / after.total)
-    per_lost_case = sum(1 / (before.total + after.total - 1) for before, after in pairs) / len(
-        pairs
-    )
+        noise += rate * (1 - rate) * size / (size - 1) * (1 / before.total + 1 / head)
+        per_lost_case += 1 / (before.total + head - 1) / len(pairs)
     z_squared = (NormalDist().inv_cdf(1 - level) + NormalDist().inv_cdf(_POWER)) ** 2
     half = z_squared * per_lost_case / 2
     cases = half + math.sqrt(half**2 + z_squared * noise)

@@ -38,6 +38,8 @@ class Look:
     """Of the likelihoods of a fall and of none."""
     any_fell: bool = False
     cells: int = 0
+    size: int = 0
+    """The head's samples of each."""
 
 
 def look_at(measure: Measure, sides: Sides) -> Look:
@@ -96,7 +98,7 @@ class SuiteTest:
     def take_look(self, is_thorough: bool) -> None:
         """Unless `is_thorough`, it looks again only if a fall is likelier than none."""
         self.look = look = look_at(self.measure, self._sides)
-        size = self.size
+        size = look.size = self.size
         if look.tails.worse <= self._levels.pop(size) and look.net_fall > self._least_net_fall:
             self.state = "worse"
         elif self._has_many_errors(size):

@@ -11,7 +11,8 @@ from promptopus.gate.evidence import CellSamples, Evidence, answer_of, count_of
 from promptopus.gate.measures import Measure, compared_keys, measures_of
 from promptopus.gate.pairing import is_same
 from promptopus.gate.regrading import Regraded
-from promptopus.gate.statistics import Count, Pair, detectable_drop
+from promptopus.gate.statistics import LEAST_POINTS_LOST, Count, Pair, detectable_drop
+from promptopus.gate.suite_test import LOOKS
 from promptopus.report.records import result_record, tool_call_records
 from promptopus.report.summary import summarize
 from promptopus.report.types import (
@@ -50,7 +51,7 @@ def column_comparison(
         ),
         "pValue": min(test.look.tails.worse for test in decision.fallen or [whole]),
         "change": "worse" if decision.fallen else "better" if has_risen else "same",
-        "detectableDrop": detectable_drop(list(pairs.values()), whole.level),
+        "detectableDrop": _detectable_drop(list(pairs.values()), whole.level, evidence),
         "checks": list(_checks(measures, cells, decision)),
         "drifted": has_drifted or any(test.state == "drifted" for test in decision.tests),
     }
@@ -107,6 +108,15 @@ def baseline_answers(evidence: Evidence) -> Iterator[BaselineAnswer]:
             yield record
 
 
+def _detectable_drop(pairs: Sequence[Pair], level: float, evidence: Evidence) -> float | None:
+    """With fresh samples, the test looks on until it has ruled out a drop of about ten points."""
+    now = detectable_drop(pairs, level)
+    if evidence.sampler is None:
+        return now
+    at_last_look = detectable_drop(pairs, level, max(LOOKS))
+    return at_last_look and max(at_last_look, min(now or 1, LEAST_POINTS_LOST))
+
+
 def _failed_checks(sample: Sample) -> int:
     return len(sample.case.graders) - sum(score.passed for score in sample.scores.values())
 
@@ -158,10 +168,10 @@ def _status(
         return "flaky", None
     stored = count_of(pairing.records.get(cell, ()))
     if now.failed:
-        is_new = cell[0] not in pairing.base_cases and not pairing.base.filtered
         changed = regraded.changed.get(cell[0], ())
         fails_changed = bool(changed) and count_of(samples.head, changed).failed > 0
-        return "newly-failing" if is_new or (fails_changed and stored.passed) else None, None
+        is_new = not stored.total or (fails_changed and stored.passed)
+        return "newly-failing" if is_new else None, None
     before = count_of(samples.record)
     # Not if the old answer was right until another was expected.
     was_right = stored.passed and cell[0] in regraded.expects_another

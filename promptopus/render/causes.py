@@ -16,10 +16,24 @@ def compared_columns(report: Report) -> set[str]:
     return {column["providerName"] for column in _columns(report) if column["pairedCases"]}
 
 
-def failures_broke_a_rule(report: Report) -> bool:
-    """Only then does a case that failed on the base too have a part in the verdict."""
+def cases_that_broke_a_rule(report: Report) -> set[str]:
+    """Only these have a part in the verdict although they may have failed on the base too."""
     rules = report["gate"]["rules"] if "gate" in report else []
-    return any(r["outcome"] == "failed" and r["rule"].endswith(_SHARE_RULES) for r in rules)
+    failed = [
+        rule for rule in rules if rule["outcome"] == "failed" and rule["rule"] in _SHARE_RULES
+    ]
+    tags = {case["id"]: case.get("tags", ()) for case in report["cases"]} if failed else {}
+    return {
+        result["caseId"]
+        for rule in failed
+        for result in report["results"]
+        if result["providerName"] == rule["providerName"]
+        and ("tag" not in rule or rule["tag"] in tags[result["caseId"]])
+        and any(
+            not check["passed"] and rule.get("check") in (None, check.get("name"))
+            for check in result["graderResults"]
+        )
+    }
 
 
 def moved_checks(report: Report) -> list[tuple[str, CheckComparison]]:

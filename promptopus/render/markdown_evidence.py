@@ -15,7 +15,9 @@ _SCORES_SHOWN = 3
 def unfolded_evidence(report: Report, cases: Cases, room: int) -> str:
     checks = checks_table(report, LIST_ROOM) if causes.is_broad_drop(report) else ""
     groups = {
-        title: found for status, title in _titles(report).items() if (found := cases.having(status))
+        title: found
+        for status, title in _titles(report).items()
+        if (found := _parted(report, cases, status)[0])
     }
     # A case that is shown as failing needs no second place for its score.
     shown = {entry.case_id for found in groups.values() for entry in found}
@@ -28,7 +30,7 @@ def unfolded_evidence(report: Report, cases: Cases, room: int) -> str:
 
 def folded_evidence(report: Report, cases: Cases) -> str:
     def section(status: str, title: str, is_brief: bool = True) -> str:
-        found = [] if status in _titles(report) else cases.having(status)
+        found = _parted(report, cases, status)[1]
         body = cases.in_brief(found, LIST_ROOM) if is_brief else cases.in_full(found, _FOLDED_ROOM)
         return folded(f"{title}: {plural(len(found), 'case')}", body)
 
@@ -47,17 +49,28 @@ def folded_evidence(report: Report, cases: Cases) -> str:
 
 
 def _titles(report: Report) -> dict[str, str]:
-    """By status, the cases that are unfolded."""
-    titles = {
+    """By status, the cases that may be unfolded."""
+    return {
         "broken": "Broken",
         "critical": "Critical and failing",
         "unconfirmed": "Got worse" if causes.is_broad_drop(report) else "Worse, but not confirmed",
         "newly-failing": "Newly failing",
         "error": "Errors",
+        "fail": "Failing",
+        "flaky": "Flaky",
+        "drifted": "Fell on the base too",
     }
-    if causes.failures_broke_a_rule(report):
-        titles |= {"fail": "Failing", "flaky": "Flaky"}
-    return titles | {"drifted": "Fell on the base too"}
+
+
+def _parted(report: Report, cases: Cases, status: str) -> tuple[list[Entry], list[Entry]]:
+    """The cases of a status that are unfolded, and those that are folded."""
+    found = cases.having(status)
+    if status not in ("fail", "flaky"):
+        return (found, []) if status in _titles(report) else ([], found)
+    causing = causes.cases_that_broke_a_rule(report)
+    return [e for e in found if e.case_id in causing], [
+        e for e in found if e.case_id not in causing
+    ]
 
 
 def _sections(cases: Cases, groups: dict[str, list[Entry]], room: int) -> list[str]:

@@ -43,10 +43,11 @@ def failures(report: Report) -> Iterator[str]:
 def _failing_already(report: Report, failing: list[Cell]) -> set[Cell]:
     """Those that would be mistaken for the cause of a regression."""
     is_regression = "gate" in report and report["gate"]["verdict"] == "regression"
-    if not is_regression or causes.failures_broke_a_rule(report):
+    if not is_regression:
         return set()
     compared = causes.compared_columns(report) - ungated_columns(report)
-    return {cell for cell in failing if cell[1] in compared}
+    causing = causes.cases_that_broke_a_rule(report)
+    return {cell for cell in failing if cell[1] in compared and cell[0] not in causing}
 
 
 def _failure(evidence: Evidence, cell: Cell) -> Iterator[str]:

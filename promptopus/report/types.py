@@ -284,6 +284,8 @@ class RuleResult(TypedDict):
     outcome: Literal["passed", "failed", "unknown"]
     detail: str
     caseId: NotRequired[str]
+    tag: NotRequired[str]
+    check: NotRequired[str]  # its name
 
 
 class CheckComparison(TypedDict):

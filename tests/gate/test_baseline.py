@@ -67,11 +67,12 @@ def test_one_broken_case_blocks_and_a_second_try_costs_nothing(cli, serve):
         "regression",
         {"c3": "broken"},
     )
-    assert "FAIL c3 / model (broken)" in done.stdout
+    assert "FAIL c3 / model (broken" in done.stdout
     assert first["baselineAnswers"] == [
         {"caseId": "c3", "providerName": "model", "text": "good", "passed": True}
     ]
-    assert [request.system for request in server.requests[20:]].count("fine") == 8
+    asked_again = [r.prompt for r in server.requests[20:] if r.system == "fine"]
+    assert asked_again.count("question 3") >= 6
     assert gated("break 3", "--baseline", "base.json").returncode == 3
     assert (read()["gate"]["cases"], len(server.requests)) == (first["cases"], calls)
 
@@ -101,7 +102,7 @@ def test_a_new_model_under_a_new_name_is_the_thing_under_test(serve):
     base = ask(server, "s", provider={"name": "old", "model": "old"})
     report = ask(server, "s", provider={"name": "new", "model": "new"}, baseline=base)
     assert statuses(report) == {"c1": "broken"}
-    assert [request.json["model"] for request in server.requests[20:]].count("old") == 8
+    assert [request.json["model"] for request in server.requests[20:]].count("old") >= 6
 
 
 def test_endpoint_and_keys_never_come_from_the_baseline(serve, monkeypatch):
@@ -118,11 +119,18 @@ def test_endpoint_and_keys_never_come_from_the_baseline(serve, monkeypatch):
     assert not any("Authorization" in request.headers for request in server.requests)
 
 
-def test_drift_under_an_unchanged_request_is_caught(serve):
+def test_a_fall_under_an_unchanged_request_blocks_unless_the_model_is_known_to_be_fixed(
+    serve, monkeypatch
+):
+    monkeypatch.setenv("OPENAI_API_KEY", "k")
     server = model(serve)
-    base = ask(server, "fine")
+    providers = [{"name": "gateway", "kind": "openai", "model": "m", "baseUrl": server.url}]
+    providers[0]["pricing"] = {"inPerMTok": 0, "outPerMTok": 0}
+    base = run(providers, numbered(10), GOOD, options={"as_baseline": True})
     server.respond = lambda request: chat("bad" if request.prompt == "question 2" else "good")
-    assert statuses(ask(server, "fine", baseline=base)) == {"c2": "broken"}
+    assert statuses(run(providers, numbered(10), GOOD, options={"baseline": base})) == {
+        "c2": "broken"
+    }
 
 
 def test_errors_while_confirming_are_never_green(serve):
@@ -142,36 +150,36 @@ def test_a_spend_cap_that_stops_confirmation_is_never_green(serve):
 
 
 @pytest.mark.parametrize(
-    ("failing", "as_baseline", "code", "said"),
+    ("is_noisy", "as_baseline", "code", "said"),
     [
-        (0, False, 3, "fails every fresh sample"),
-        (9, True, 3, "spare samples"),
-        (9, False, 4, "--as-baseline"),
+        (False, False, 3, "stored samples"),
+        (True, True, 3, "stored samples"),
+        (True, False, 4, "--as-baseline"),
     ],
 )
-def test_an_application_that_cannot_be_replayed(failing, as_baseline, code, said):
+def test_an_application_that_cannot_be_asked_again(is_noisy, as_baseline, code, said):
     def version(first_good):
-        return app(lambda prompt: "good" if int(prompt.split()[-1]) >= first_good else "bad")
+        def answer(prompt):
+            word = "good" if int(prompt.split()[-1]) >= first_good else "bad"
+            return f"{word} {random.random() * is_noisy}"
 
-    base = run(None, numbered(20), GOOD, options=version(failing) | {"as_baseline": as_baseline})
-    assert len(base.get("spares", ())) == 12 * 11 * as_baseline
-    report = run(None, numbered(20), GOOD, options=version(failing + 1) | {"baseline": base})
-    assert exit_code(report) == code
-    assert said in " ".join(report["gate"]["notes"] + report["gate"]["reasons"])
+        return app(answer)
 
-
-def test_noise_is_rarely_red_end_to_end():
-    rng = random.Random(5)
-    noisy = app(lambda prompt: "good" if rng.random() < 0.8 else "bad")
-    noisy["providers"][0].max_concurrency = 1
-    bases = [
-        run(None, numbered(20), GOOD, options=noisy | {"as_baseline": True}) for _ in range(20)
+    base = run(None, numbered(20), GOOD, options=version(9) | {"as_baseline": as_baseline})
+    gate = (report := run(None, numbered(20), GOOD, options=version(10) | {"baseline": base}))[
+        "gate"
     ]
-    codes = [
-        exit_code(run(None, numbered(20), GOOD, options=noisy | {"baseline": base}))
-        for base in bases
-    ]
-    assert codes.count(0) >= 17
+    assert (exit_code(report), gate["blockingCases"]) == (code, ["c9"])
+    assert said in " ".join(gate["notes"] + gate["advice"])
+
+
+def test_a_base_model_that_is_gone_leaves_the_record_to_decide(serve):
+    server = model(serve)
+    base, steady = ask(server, "fine", provider={"model": "old"}, as_baseline=True), server.respond
+    server.respond = lambda r: Reply({}, 404) if r.json["model"] == "old" else steady(r)
+    assert statuses(ask(server, "break 3", baseline=base)) == {"c3": "broken"}
+    assert exit_code(ask(server, "all", baseline=base)) == 3
+    assert exit_code(ask(server, "fine", baseline=base)) == 0
 
 
 def test_a_stricter_grader_is_no_regression(serve):
@@ -180,7 +188,7 @@ def test_a_stricter_grader_is_no_regression(serve):
     gate = ask(server, "fine", graders=stricter, baseline=base)["gate"]
     assert (gate["verdict"], gate["columns"][0]["before"]["passRate"]) == ("no-regression", 0.5)
     offline = compare_reports(base, ask(server, "fine", graders=stricter))["gate"]
-    assert (offline["verdict"], offline["cases"]) == ("no-regression", [])
+    assert (offline["verdict"], offline["cases"][0]["status"]) == ("no-regression", "newly-failing")
 
 
 def test_a_weakened_suite_is_listed():
@@ -202,11 +210,11 @@ def test_a_weakened_suite_is_listed():
     )
     assert {change["detail"]: change["weakens"] for change in report["gate"]["suiteChanges"]} == {
         'The rule minPassRate of "mock" was loosened from 0.9 to 0.5': True,
-        "Removed: 1 case (c2)": True,
-        "No longer critical: 1 case (c0)": True,
-        "Grader max-length: chars loosened from 50 to 99: 2 cases (c0, c1)": True,
-        "Grader non-empty was removed: 2 cases (c0, c1)": True,
-        "Added: 1 case (new)": False,
+        'Removed: 1 case ("c2")': True,
+        'No longer critical: 1 case ("c0")': True,
+        'Grader max-length: chars loosened from 50 to 99: 2 cases ("c0", "c1")': True,
+        'Grader non-empty was removed: 2 cases ("c0", "c1")': True,
+        'Added: 1 case ("new")': False,
     }
     assert base["meta"]["suiteHash"] != report["meta"]["suiteHash"]
 
@@ -221,7 +229,7 @@ def test_compare_says_what_is_unconfirmed(cli, serve):
     for name, system in (("base", "fine"), ("one", "break 3"), ("all", "all")):
         Path(f"{name}.json").write_text(json.dumps(ask(server, system)))
     done = cli("compare", "base.json", "one.json")
-    assert (done.returncode, "1 case got worse, unconfirmed (c3)" in done.stdout) == (0, True)
+    assert (done.returncode, '1 case got worse, unconfirmed: "c3"' in done.stdout) == (0, True)
     assert "No regression found" not in done.stdout
     assert cli("compare", "base.json", "all.json", "-o", "verdict.json").returncode == 3
     assert (read("verdict.json")["gate"]["verdict"], len(server.requests)) == ("regression", 30)

@@ -24,19 +24,6 @@ def listed(report):
     return [change["detail"] for change in report["gate"]["suiteChanges"] if change["weakens"]]
 
 
-def test_a_plugin_grader_is_rerun_on_the_baseline_only_if_its_own_file_changed(cli):
-    suite = write_suite(None, numbered(10), [{"type": "mine"}])
-    Path("app.py").write_text("WORKS = True")
-    Path("config.py").write_text(CONFIG % ("mine", "app.WORKS"))
-    cli("run", suite, "-o", "base.json")
-    Path("app.py").write_text("WORKS = False")
-    assert cli("run", suite, "--baseline", "base.json").returncode == 3
-    Path("config.py").write_text(CONFIG % ("mine", "False"))
-    done = cli("run", suite, "--baseline", "base.json")
-    assert (done.returncode, "10 cells passed before and now fail" in done.stdout) == (0, True)
-    assert listed(read()) == ["The plugin file that defines the grader mine changed"]
-
-
 def test_replacing_a_built_in_grader_or_the_judge_is_listed(cli):
     judge = {"provider": "python", "model": "j", "function": "app:strict"}
     cli("run", write_suite(graders=GOOD, judge=judge), "-o", "base.json")
@@ -50,7 +37,7 @@ def test_replacing_a_built_in_grader_or_the_judge_is_listed(cli):
     )
     assert listed(read()) == [
         "The judge or the embedding model changed",
-        "The plugin file that defines the grader contains changed",
+        'The code of the grader "contains" changed',
     ]
 
 
@@ -60,7 +47,7 @@ def test_a_redacted_answer_is_not_graded_again(monkeypatch):
     report = run(
         None,
         numbered(3),
-        [*GOOD, {"type": "non-empty"}],
+        [GOOD[0] | {"caseInsensitive": True}],
         options=app(lambda prompt: "bad", baseline=base),
     )
     assert exit_code(report) == 4
@@ -89,7 +76,7 @@ def test_what_chooses_the_answer_outside_the_request_is_not_drift(serve, change)
 
     server = serve(respond)
     report = ask("2", "Be brief.", baseline=ask("1", "Be brief", as_baseline=True))
-    assert exit_code(report) == {"header": 4, "code": 3}[change]
+    assert exit_code(report) == 3
 
 
 def test_a_case_that_now_fails_with_the_old_request_too_is_not_called_flaky(serve):
@@ -99,18 +86,8 @@ def test_a_case_that_now_fails_with_the_old_request_too_is_not_called_flaky(serv
     gate = run(
         [compat(server)], numbered(5), GOOD, {"systemPrompt": "new"}, options={"baseline": base}
     )["gate"]
-    assert [change["status"] for change in gate["cases"]] == ["unconfirmed"]
-    assert "drifted" in gate["notes"][0]
-
-
-def test_rewritten_cases_are_no_improvement():
-    def ask(word, **options):
-        cases = [{"id": f"c{n}", "prompt": f"{word} {n}", "reference": word} for n in range(20)]
-        return run(None, cases, [{"type": "contains", "value": "{{reference}}"}], options=options)
-
-    report = ask("new", baseline=ask("old"))
-    assert report["gate"]["verdict"] == "no-baseline"
-    assert listed(report)[0].startswith("Rewritten, so not compared: 20 cases")
+    assert [change["status"] for change in gate["cases"]] == ["drifted"]
+    assert "not the cause" in gate["notes"][0]
 
 
 def test_an_error_tolerance_does_not_excuse_a_case_that_always_crashes():

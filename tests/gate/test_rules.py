@@ -1,8 +1,9 @@
 import itertools
+import re
 
 import pytest
 
-from promptopus import GenerateResult, Provider, ProviderError, exit_code
+from promptopus import ConfigError, Provider, ProviderError, exit_code
 from tests.support.suites import numbered, run, write_suite
 
 PROVIDERS = [{"name": "good", "kind": "mock"}, {"name": "bad", "kind": "mock", "text": ""}]
@@ -46,7 +47,7 @@ def test_the_flag_gates_a_run_that_would_otherwise_exit_0(cli):
     suite = write_suite(PROVIDERS)
     assert cli("run", suite).returncode == 0
     done = cli("run", suite, "--min-pass-rate", 0.9)
-    assert (done.returncode, "bad: the pass rate is 0.0% (minPassRate is 0.9)" in done.stdout) == (
+    assert (done.returncode, 'In "bad", the share of cases that pass is 0.0%' in done.stdout) == (
         3,
         True,
     )
@@ -54,7 +55,7 @@ def test_the_flag_gates_a_run_that_would_otherwise_exit_0(cli):
 
 
 @pytest.mark.parametrize(
-    ("gate", "code"), [(None, 0), ({}, 4), ({"minPassRate": 1}, 4), ({"maxErrorRate": 0.1}, 0)]
+    ("gate", "code"), [(None, 4), ({}, 4), ({"minPassRate": 1}, 4), ({"maxErrorRate": 0.1}, 0)]
 )
 def test_errors_beyond_the_tolerance_cannot_be_evaluated(gate, code):
     assert exit_code(with_answers(one_error, gate=gate)) == code
@@ -80,16 +81,35 @@ def test_a_critical_case_must_pass():
 
 
 @pytest.mark.parametrize(
-    ("rule", "limit", "code"),
-    [(r, n, c) for r in ("maxCostIncrease", "maxLatencyIncrease") for n, c in ((0.5, 0), (0.4, 3))],
+    ("gate", "message"),
+    [
+        ({"accept": {"c1O": "Soon."}}, 'gate.accept.c1O: no case has the id "c1O"'),
+        ({"accept": {"c1": ""}}, "gate.accept.c1"),
+        ({"tags": {"biling": {"minPassRate": 1}}}, 'did you mean "billing"?'),
+        ({"checks": {"non-empty": {"minScore": 1}}}, 'no check has the `name` "non-empty"'),
+    ],
 )
-def test_growth_over_the_baseline(rule, limit, code):
-    base = with_answers(lambda prompt: GenerateResult("a", latency_ms=100, cost_usd=2))
-    dearer = GenerateResult("a", latency_ms=150, cost_usd=3)
+def test_a_rule_for_something_that_is_not_there_is_a_mistake(gate, message):
+    with pytest.raises(ConfigError, match=re.escape(message)):
+        run(None, [case | {"tags": ["billing"]} for case in numbered(11)], gate=gate)
+
+
+@pytest.mark.parametrize(("least", "code"), [(0.5, 0), (0.51, 3)])
+def test_the_mean_score_of_a_named_check(least, code):
+    graders = [{"type": "contains-all", "values": ["question", "answer"], "name": "facts"}]
     assert (
-        exit_code(with_answers(lambda prompt: dearer, numbered(30), {rule: limit}, baseline=base))
-        == code
+        exit_code(run(None, None, graders, gate={"checks": {"facts": {"minScore": least}}})) == code
     )
+
+
+def test_an_accepted_case_says_when_it_passes_again_and_a_lasting_error_can_be_accepted():
+    gate = with_answers(
+        lambda prompt: 1 / 0 if "3" in prompt else "fine", gate={"accept": {"c0": "Soon."}}
+    )["gate"]
+    assert gate["acceptedCases"] == [
+        {"caseId": "c0", "reason": "Soon.", "isNew": False, "passes": True}
+    ]
+    assert gate["blockingCases"] == ["c3"]
 
 
 def test_repeats_show_flaky_cases_and_do_not_narrow_the_interval():
