@@ -51,7 +51,7 @@ def _our_arguments(workload: Workload, url: str, folder: Path) -> list[str]:
     suite = {
         "name": "benchmark",
         "providers": [
-            {"name": name, "kind": workload.kind, "model": name, "baseUrl": url}
+            {"name": name, "kind": workload.kind, "model": name, "baseUrl": url, "cache": True}
             for name in workload.columns
         ],
         "judge": {"provider": workload.kind, "model": JUDGE, "baseUrl": url},

@@ -26,6 +26,7 @@ def test_a_version_1_cache_answers_and_its_report_is_a_baseline():
     db.close()
     base = promptopus.read_report(FIXTURES / "v1.report.json")
     suite = promptopus.load_suite(FIXTURES / "v1.suite.yaml")
+    suite.providers = [one.with_fields(one.to_dict() | {"cache": True}) for one in suite.providers]
     report = promptopus.run_suite(suite, cache_dir="cache", baseline=base, retries=0)
     assert [r["output"] for r in report["results"]] == [r["output"] for r in base["results"]]
     assert (report["gate"]["verdict"], report["gate"]["suiteChanges"]) == ("no-regression", [])

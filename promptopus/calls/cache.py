@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from promptopus.core.contracts import GenerateResult
 from promptopus.core.errors import ConfigError, Place, ProviderError, short_path
@@ -25,6 +25,7 @@ _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _BUSY_S = 1
 _MAX_FAILURES = 3
 _LOOKUPS_BEFORE_KEYS = 1000
+_LAST = b"\xff" * 64
 _STORED = [f.name for f in dataclasses.fields(GenerateResult) if f.name != "allowance"]
 _encode = json.JSONEncoder(separators=(",", ":"), default=dataclasses.asdict).encode
 
@@ -37,6 +38,7 @@ class CacheInfo(NamedTuple):
 
 class Cache:
     def __init__(self, folder: Path, warn: Callable[[str], None]) -> None:
+        self.folder = folder.resolve()
         self._path = folder / _FILE
         self._warn = warn
         self._lock = threading.Lock()
@@ -44,21 +46,22 @@ class Cache:
         self._failures = 0
         self._damaged = False
         self._lookups = 0
-        self._keys: set[bytes] | None = None
+        self._keys: set[bytes | str] | None = None
         self._db: sqlite3.Connection | None = None
         self._open()
 
-    def get(self, key: bytes) -> GenerateResult | None:
+    def get(self, key: bytes, max_age_s: float | None = None) -> GenerateResult | None:
+        oldest = self._oldest if max_age_s is None else time.time() - max_age_s
         if self._keys is not None and key not in self._keys:
             return None
         try:
             with self._lock:
                 self._note_lookup()
                 query = "SELECT answer FROM answers WHERE key = ? AND stored > ?"
-                row = self._db and self._db.execute(query, (key, self._oldest)).fetchone()
+                row = self._db and self._db.execute(query, (key, oldest)).fetchone()
             return to_generate_result(GenerateResult(**json.loads(row[0]))) if row else None
         except sqlite3.Error as error:
-            self._note(error)
+            self._note_failure(error)
         except (ValueError, TypeError, ProviderError):
             pass  # A damaged entry is a miss, and the new answer replaces it.
         return None
@@ -69,6 +72,36 @@ class Cache:
             text = _encode(fields)
         except (TypeError, ValueError):
             return
+        self._store(key, text)
+
+    def note(self, name: str) -> Any:
+        """Data that is kept beside the answers, under a key that is text. None if there is none."""
+        rows = self._query("SELECT answer FROM answers WHERE key = ?", name)
+        try:
+            return json.loads(rows[0][0]) if rows else None
+        except (ValueError, TypeError):
+            return None
+
+    def put_note(self, name: str, data: object) -> None:
+        self._store(name, _encode(data))
+
+    def endings(self, prefix: bytes) -> list[bytes]:
+        """The rest of each key that starts so, the newest first."""
+        query = "SELECT key FROM answers WHERE key > ? AND key < ? ORDER BY rowid DESC"
+        return [key[len(prefix) :] for (key,) in self._query(query, prefix, prefix + _LAST)]
+
+    def drop(self, prefix: bytes) -> None:
+        self._query("DELETE FROM answers WHERE key > ? AND key < ?", prefix, prefix + _LAST)
+
+    def _query(self, query: str, *values: object) -> list[Any]:
+        try:
+            with self._lock:
+                return self._db.execute(query, values).fetchall() if self._db else []
+        except sqlite3.Error as error:
+            self._note_failure(error)
+            return []
+
+    def _store(self, key: bytes | str, text: str) -> None:
         # Not stored at all: a redacted copy could be graded differently on replay.
         if holds_secret(text):
             return
@@ -81,7 +114,7 @@ class Cache:
                     if self._keys is not None:
                         self._keys.add(key)
         except sqlite3.Error as error:
-            self._note(error)
+            self._note_failure(error)
 
     def close(self, tidy: bool = True) -> None:
         if not self._lock.acquire(timeout=_BUSY_S * 2 if tidy else 0.2):
@@ -113,13 +146,13 @@ class Cache:
                 _remove(self._path)
                 self._db = _connect(self._path)
         except (sqlite3.Error, OSError) as error:
-            self._note(error)
+            self._note_failure(error)
             self._failures = _MAX_FAILURES
             with contextlib.suppress(sqlite3.Error):
                 address = f"{self._path.absolute().as_uri()}?mode=ro&immutable=1"
                 self._db = sqlite3.connect(address, uri=True, check_same_thread=False)
 
-    def _note(self, error: Exception) -> None:
+    def _note_failure(self, error: Exception) -> None:
         if not self._failures:
             self._warn(f"the cache at {short_path(self._path.parent)} is not fully usable: {error}")
         self._failures += 1
@@ -175,9 +208,8 @@ def cache_info(folder: Path) -> CacheInfo:
         return CacheInfo(path, 0, 0)
     try:
         with contextlib.closing(sqlite3.connect(path)) as db:
-            return CacheInfo(
-                path, db.execute("SELECT count(*) FROM answers").fetchone()[0], path.stat().st_size
-            )
+            query = "SELECT count(*) FROM answers WHERE typeof(key) = 'blob'"
+            return CacheInfo(path, db.execute(query).fetchone()[0], path.stat().st_size)
     except sqlite3.Error as error:
         message = f"cannot read the cache ({error}); `promptopus cache clear` removes it"
         raise ConfigError(message, Place(short_path(path))) from None

@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from promptopus.calls.cache import Cache
 from promptopus.calls.limiter import OnWait
 from promptopus.calls.retry import Attempts, RetryRules
 from promptopus.calls.spend import Ledger
+from promptopus.calls.stores import Store, Stores
 from promptopus.calls.target import Target
 from promptopus.core.clock import Clock
 from promptopus.core.contracts import GenerateResult
 from promptopus.core.errors import NotRun, ProviderError
 from promptopus.core.messages import Request
+from promptopus.plugins.watching import unwatched
 
 INTERRUPTED = "it was interrupted"
 
@@ -38,7 +39,7 @@ class Caller:
         on_retry: Callable[[str], None],
         clock: Clock,
     ) -> None:
-        self.cache: Cache | None = None
+        self.stores: Stores | None = None
         self.ledger = ledger
         self._stop, self._clock = stop, clock
         slots = clock.semaphore(concurrency)
@@ -49,17 +50,23 @@ class Caller:
 
     def call(self, call: Call) -> tuple[GenerateResult, bool]:
         """The answer, and whether it came from the cache."""
-        is_cached = self.cache and call.sample is not None
-        key = call.target.cache_key(call.request, call.sample) if is_cached else None
-        if key is None or self.cache is None:
+        with unwatched():  # A grader that is being watched may ask the judge.
+            return self._answer(call)
+
+    def _answer(self, call: Call) -> tuple[GenerateResult, bool]:
+        if (store := self._store(call)) is None:
             return self._pay(call, None), False
+        key = store.key(call.request, call.sample)
         with self._after_equal_calls(key, call):
-            result = self.cache.get(key)
+            result = store.get(key)
             if result is None or (call.usable and not call.usable(result)):
                 return self._pay(call, key), False
         result.cost_usd = call.target.cost(result)
         self.ledger.replayed(result.cost_usd)
         return result, True
+
+    def _store(self, call: Call) -> Store | None:
+        return self.stores.of(call.target) if self.stores and call.sample is not None else None
 
     @contextmanager
     def _after_equal_calls(self, key: bytes, call: Call) -> Iterator[None]:
@@ -96,8 +103,8 @@ class Caller:
 
     def _settle(self, call: Call, key: bytes | None, result: GenerateResult) -> GenerateResult:
         result.cost_usd = call.target.list_cost(result)
-        if key and self.cache and (call.usable is None or call.usable(result)):
-            self.cache.put(key, result)
+        if key and (store := self._store(call)) and (call.usable is None or call.usable(result)):
+            store.put(key, result)
         result.cost_usd = call.target.cost(result)
         self.ledger.paid(result.cost_usd)
         return result

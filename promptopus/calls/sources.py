@@ -1,66 +1,74 @@
-"""Hashes of the user's code, so that an edit is never served a stale answer or verdict."""
+"""The user's files that are known before any call, and their hashes."""
 
 import glob
 import hashlib
-import inspect
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from promptopus.core.errors import ConfigError, is_users_file
 from promptopus.core.spec import Spec
-from promptopus.core.text import digest
 from promptopus.plugins.modules import loaded_modules
+from promptopus.plugins.reads import Signature, signature
 
-_as_loaded: dict[Path, str] = {}
+NOT_SOURCES = frozenset({"__pycache__", ".git", ".promptopus"})
+
+_as_loaded: dict[Path, str | None] = {}
 
 
-def hash_sources(spec: Spec, patterns: Iterable[str | Path], with_modules: bool) -> str | None:
-    """The declared files and, for Python code, every module of the user's that is loaded.
+class Outputs:
+    """What Promptopus or the application writes, and so does not decide an answer."""
 
-    None if a module was edited while loaded: what runs may then not be what the file says.
+    def __init__(self, cache_folder: Path, paths: Iterable[str]) -> None:
+        self.paths = set(paths)
+        self._cache_folder = cache_folder
+
+    def __contains__(self, path: Path) -> bool:
+        return str(path) in self.paths or self._cache_folder in (path, path.parent)
+
+
+def declared_files(spec: Spec, patterns: Iterable[str | Path]) -> list[Path]:
+    return [file for pattern in patterns for file in _matching(spec, str(pattern))]
+
+
+def module_files() -> list[Path] | None:
+    """Every module of the user's that is loaded.
+
+    None if one was edited while loaded: what runs may then not be what the file says.
     """
-    files = [file for pattern in patterns for file in _matching(spec, str(pattern))]
-    try:
-        folder = spec.resolve_path()
-        declared = [(Path(os.path.relpath(file, folder)).as_posix(), _hash(file)) for file in files]
-        modules = {file: _hash(file) for file in _modules()} if with_modules else {}
-    except OSError as error:
-        message = f"cannot read {error.filename}: {error.strerror}"
-        raise ConfigError(message, spec.written_at()) from None
-    edited = [file for file, now in modules.items() if _as_loaded.setdefault(file, now) != now]
-    return None if edited else digest([declared, sorted(set(modules.values()))])
+    files = (getattr(module, "__dict__", {}).get("__file__") for module in loaded_modules())
+    own = (Path(f) for f in files if isinstance(f, str) and f.endswith(".py") and is_users_file(f))
+    hashes = {file: now for file in own if (now := hash_file(file))}
+    edited = [file for file, now in hashes.items() if _as_loaded.setdefault(file, now) != now]
+    return None if edited else list(hashes)
 
 
-def hash_defining_file(function: Callable[..., Any]) -> str:
-    """Empty for a function with no file, such as one typed into a notebook."""
-    function = inspect.unwrap(function)
-    function = inspect.unwrap(getattr(function, "func", function))
-    code = getattr(function, "__code__", None)
+def hash_file(file: str | Path) -> str | None:
+    """None if it is no file, or cannot be read."""
+    found = signature(str(file))
     try:
-        return _hash(Path(code.co_filename))[:16] if code else ""
+        return _hash(str(file), found) if found else None
     except OSError:
-        return ""
+        return None
+
+
+@lru_cache(maxsize=4096)
+def _hash(file: str, found: Signature) -> str:
+    with open(file, "rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def _matching(spec: Spec, pattern: str) -> list[Path]:
-    folder = spec.resolve_path()
+    folder = spec.resolve_path().resolve()
     is_literal = (folder / pattern).exists()
     names = [pattern] if is_literal else glob.glob(pattern, root_dir=folder, recursive=True)
-    found = {file for name in names for file in (folder / name, *(folder / name).rglob("*"))}
-    files = sorted(f for f in found if f.is_file() and "__pycache__" not in f.parts)
-    if not files:
+    files = {folder / name for name in names if "__pycache__" not in Path(name).parts}
+    for inner in list(files):
+        files |= {f for f in inner.rglob("*") if not NOT_SOURCES & {*f.relative_to(inner).parts}}
+    found = sorted(Path(os.path.normpath(file)) for file in files if file.is_file())
+    if not found:
         raise ConfigError(f'dependsOn: no file matches "{pattern}"', spec.written_at())
-    return files
-
-
-def _modules() -> Iterable[Path]:
-    files = (getattr(module, "__dict__", {}).get("__file__") for module in loaded_modules())
-    own = (Path(f) for f in files if isinstance(f, str) and f.endswith(".py") and is_users_file(f))
-    return (path for path in own if path.is_file())
-
-
-def _hash(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
+    if unreadable := next((file for file in found if hash_file(file) is None), None):
+        raise ConfigError(f"dependsOn: cannot read {unreadable}", spec.written_at())
+    return found

@@ -1,15 +1,16 @@
-"""A provider, with what a run keeps about it: its limiter, its breaker, its cache key and price."""
+"""A provider, with what a run keeps about it: its limiter, its breaker, its sources and price."""
 
-import hashlib
 import re
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from pathlib import Path
 from urllib.parse import quote
 
 from promptopus.calls.breaker import Breaker
 from promptopus.calls.deadline import Deadline, Expired
 from promptopus.calls.endpoint import Endpoint
 from promptopus.calls.limiter import Limiter
-from promptopus.calls.sources import hash_sources
+from promptopus.calls.sources import declared_files, module_files
 from promptopus.calls.window import DEFAULT_MOST, HOSTED_START, LOCAL_START, Window
 from promptopus.core.clock import Clock
 from promptopus.core.contracts import GenerateResult, ProviderLike
@@ -18,8 +19,10 @@ from promptopus.core.messages import Request
 from promptopus.core.samples import Column
 from promptopus.core.spec import REQUEST_KEYS, Spec
 from promptopus.core.text import address_digest, canonical, column_name
+from promptopus.plugins.watching import watching
 from promptopus.providers.adapter import adapted
 from promptopus.providers.base import timeout_seconds
+from promptopus.providers.hosts import is_vendors
 from promptopus.providers.prices import cost_at
 from promptopus.providers.results import to_generate_result
 
@@ -38,6 +41,7 @@ class Target:
         endpoints: dict[str, Endpoint],
         cap: int | None,
         clock: Clock,
+        is_under_test: bool,
     ) -> None:
         """`endpoints` holds those of the run's other targets; `cap` is its limit on all calls."""
         self.given, self.spec, self._clock = given, spec, clock
@@ -48,7 +52,13 @@ class Target:
         self.breaker = Breaker(clock)
         self._pricing = spec.get("pricing")
         self._wants_prices = self._pricing is None and not self.provider.is_application
-        self._sources: str | None = None
+        self.patterns = [*spec.get("dependsOn", ()), *self.provider.depends_on]
+        self.declared: list[Path] = []
+        self.modules: list[Path] = []
+        self.is_cached = self.is_watched = False
+        self._is_fixed = spec.get("cache", is_vendors(self.provider.endpoint or ""))
+        self.is_own_server = is_under_test and self.provider.may_be_own and not self._is_fixed
+        """Code of the user's may stand behind it, so a later run cannot rely on its answers."""
         self._overrides = {
             field: spec[field] for field in ("temperature", "max_tokens") if field in spec
         }
@@ -68,20 +78,14 @@ class Target:
 
     def enable_cache(self) -> None:
         provider = self.provider
-        if declared := [*self.spec.get("dependsOn", ()), *provider.depends_on]:
-            self._sources = hash_sources(self.spec, declared, provider.runs_in_process)
-        elif not (provider.is_application or provider.is_instant):
-            self._sources = ""
+        self.declared = declared_files(self.spec, self.patterns)
+        modules = module_files() if self.declared and provider.runs_in_process else []
+        self.modules = modules or []
+        is_known = bool(self.declared) or not (provider.is_application or provider.is_instant)
+        self.is_cached = is_known and modules is not None and self.spec.get("cache", True)
 
-    @property
-    def is_cached(self) -> bool:
-        return self._sources is not None
-
-    def cache_key(self, request: Request, sample: object) -> bytes | None:
-        if self._sources is None:
-            return None
-        identity = self.provider.identity(request)
-        return hashlib.sha256(canonical([identity, self._sources, sample])).digest()
+    def watched(self) -> AbstractContextManager[None]:
+        return watching(self.folder) if self.is_watched else nullcontext()
 
     def send(self, request: Request) -> GenerateResult:
         """One attempt. Whatever goes wrong is a ProviderError."""
@@ -127,12 +131,18 @@ class Target:
         # `dependsOn` says that code of the user's stands behind the endpoint.
         if provider.is_application or "dependsOn" in spec or provider.kind != spec["kind"]:
             return column
+        if self.is_own_server or not spec.get("cache", True):
+            return column
         route = canonical(provider.route()).decode().replace(quote(provider.model, safe=""), "")
-        return replace(column, endpoint=address_digest(route), settings=self.settings)
+        endpoint = address_digest(route)
+        return replace(
+            column, endpoint=endpoint, settings=self.settings, is_fixed_model=self._is_fixed
+        )
 
     def _timed(self, request: Request) -> GenerateResult:
         started = self._clock.now()
-        value = self.provider.send(request)
+        with self.watched():
+            value = self.provider.send(request)
         elapsed_ms = (self._clock.now() - started) * 1000
         result = to_generate_result(value)
         result.latency_ms = round(elapsed_ms if result.latency_ms is None else result.latency_ms, 2)

@@ -13,6 +13,9 @@ from promptopus.core.errors import ConfigError, Place, short_path
 MIB = 1024 * 1024
 MAX_FILE_BYTES = 64 * MIB
 
+own_outputs: set[str] = set()
+"""The files that this process writes. No cache key may rest on them."""
+
 
 def read_text(path: str | Path, *, encoding: str | None = None, limit: int = MAX_FILE_BYTES) -> str:
     """UTF-8, UTF-16 or UTF-32 text, or `encoding` if given, with `\\n` line ends."""
@@ -39,6 +42,7 @@ def read_text(path: str | Path, *, encoding: str | None = None, limit: int = MAX
 
 def ensure_writable(path: Path) -> None:
     """Find an unwritable output before anything is spent."""
+    own_outputs.add(os.path.realpath(path))
     try:
         if path.is_dir():
             raise IsADirectoryError(0, "it is a directory")

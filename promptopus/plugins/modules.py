@@ -15,6 +15,8 @@ from pathlib import Path
 from types import ModuleType
 
 from promptopus.core.errors import is_users_file
+from promptopus.plugins.reads import Reads
+from promptopus.plugins.watching import reads_of, watching
 
 _holds_turn = ContextVar("holds_turn", default=False)
 
@@ -30,6 +32,7 @@ class _Imports:
         self._changed = threading.Condition()
         self._active: Path | None = None
         self._holders = 0
+        self._no_bytecode_before = False
         self._path_before: list[str] = []
 
     @contextmanager
@@ -42,6 +45,9 @@ class _Imports:
                 self._activate(folder)
             elif not self._holders:
                 self._path_before = list(sys.path)
+            if not self._holders:
+                # Bytecode is matched by size and whole seconds, so a quick edit could run old code.
+                self._no_bytecode_before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
             self._holders += 1
         token = _holds_turn.set(True)
         try:
@@ -53,6 +59,7 @@ class _Imports:
                 if sys.path != self._path_before:
                     self._adopt_inserted_paths(folder)
                 if not self._holders:
+                    sys.dont_write_bytecode = self._no_bytecode_before
                     self._changed.notify_all()
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
@@ -120,13 +127,9 @@ def importing_from(folder: Path, plugin_file: Path | None = None) -> Iterator[No
         _imports.plugin_files.add(folder / plugin_file.name)
         if _imports not in sys.meta_path:
             sys.meta_path.insert(0, _imports)
-    with _imports.turn(folder, is_loading=True):
-        # Bytecode is matched by size and whole seconds, so a quick edit could run the old code.
-        before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-        try:
-            yield
-        finally:
-            sys.dont_write_bytecode = before
+    owner = folder / plugin_file.name if plugin_file else folder
+    with _imports.turn(folder, is_loading=True), watching(owner):
+        yield
 
 
 def modules_of(suite_folder: Path) -> AbstractContextManager[None]:
@@ -141,6 +144,15 @@ def loaded_modules() -> list[object]:
     """Those set aside too: a plugin that imported one still uses it."""
     set_aside = [module for named in list(_imports.set_aside.values()) for module in named.values()]
     return [*sys.modules.values(), *set_aside]
+
+
+def plugin_files() -> list[Path]:
+    return sorted(_imports.plugin_files)
+
+
+def all_reads(suite_folder: Path) -> list[Reads]:
+    """Of a suite's code, and of the plugin files as they loaded."""
+    return [reads_of(owner) for owner in (suite_folder, *plugin_files())]
 
 
 def has_loaded_user_code() -> bool:

@@ -33,6 +33,7 @@ class _PluginProvider(BaseProvider):
         self.max_concurrency = getattr(provider, "max_concurrency", None)
         paths = getattr(provider, "depends_on", None) or ()
         self.depends_on = list(paths) if isinstance(paths, list | tuple | set) else [paths]
+        self.refuse_cache_true()
 
     def check(self, request: Request) -> None:
         if callable(check := getattr(self._provider, "check_request", None)):

@@ -2,11 +2,12 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
 from promptopus.core.contracts import GenerateOptions, GenerateResult
+from promptopus.core.errors import ConfigError
 from promptopus.core.messages import Request
 from promptopus.core.spec import Spec, as_spec
 from promptopus.core.text import camel_case
@@ -30,6 +31,8 @@ class BaseProvider(ABC):
     """It runs the user's Python, which may hang and may import more."""
     is_instant: ClassVar[bool] = False
     """It answers at once and for nothing, so it needs no limiter, retry or cache."""
+    may_be_own: ClassVar[bool] = False
+    """At a host that is no vendor's, it is taken for the user's own server."""
     continues_tools = False
     endpoint: str | None = None
     """An address. Calls to one endpoint and model share an adaptive limit."""
@@ -45,7 +48,16 @@ class BaseProvider(ABC):
         )
         self.name: str = self.spec["name"]
         self.model: str = self.spec.get("model", self.kind)
+        self.refuse_cache_true()
         self.prepare()
+
+    def refuse_cache_true(self) -> None:
+        if self.is_application and self.spec.get("cache"):
+            raise ConfigError(
+                '"cache: true" says that it is a fixed model, which an application or a plugin is '
+                'not; to cache its answers, list its files in "dependsOn"',
+                self.spec.written_at(),
+            )
 
     def prepare(self) -> None:  # noqa: B027
         """Read keys and settings; raise ConfigError for what is missing."""
@@ -55,6 +67,10 @@ class BaseProvider(ABC):
 
     def warm_up(self) -> None:  # noqa: B027
         """Do the slow part of a first call, which must not be taken for latency."""
+
+    def files_named(self, request: Request | None) -> Iterable[Path]:
+        """Those that a program is started with. With no request, those that every call has."""
+        return ()
 
     def route(self) -> Any:
         """What chooses who answers, apart from the request's body."""

@@ -3,13 +3,16 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
 
 from promptopus.calls.caller import Caller
-from promptopus.calls.sources import hash_defining_file
+from promptopus.calls.checkout import checkout_root
 from promptopus.calls.spend import Ledger
 from promptopus.calls.target import Target
-from promptopus.core.contracts import GraderDeps, Need, ProviderLike
+from promptopus.core.contracts import GradeContext, GraderDeps, Need, ProviderLike
 from promptopus.core.errors import ConfigError, Issue, Mistakes, describe
 from promptopus.core.messages import Message, Request
 from promptopus.core.secrets import remember, remember_environment
@@ -18,7 +21,10 @@ from promptopus.core.suites import Case, EvalSuite
 from promptopus.core.text import digest, plural
 from promptopus.graders import create_grader_registry
 from promptopus.graders.checks import Check, by_key, create_check
-from promptopus.plugins.modules import modules_of
+from promptopus.plugins.awaiting import awaited
+from promptopus.plugins.grader_hash import hash_grader
+from promptopus.plugins.modules import has_loaded_user_code, modules_of
+from promptopus.plugins.watching import watching
 from promptopus.providers.vendors.embeddings import create_embedder
 from promptopus.runner.judge import GradingModel
 from promptopus.runner.options import RunOptions
@@ -52,25 +58,26 @@ def prepare(
         is_needed = any(need in check.needs for check in checks.values())
         try:
             if spec and (is_needed or any(c.grader.needs is None for c in checks.values())):
-                model.target = targets.build(create(spec), spec)
+                model.target = targets.build(create(spec), spec, is_under_test=False)
         except ConfigError as error:
             model.unavailable = str(error)
             mistakes.issues += error.issues if is_needed else []
 
     with modules_of(targets.suite_folder):  # A factory may import.
         targets.add_under_test(mistakes)
-        checks = _build_checks(suite, options, deps, mistakes)
+        with _watching_graders(targets.suite_folder) if has_loaded_user_code() else nullcontext():
+            checks = _build_checks(suite, options, deps, mistakes)
         connect(judge, "judge", suite.judge, targets.create_provider)
         connect(embedder, "embeddings", suite.embeddings, create_embedder)
+        plugin_graders = _hash_plugin_graders(suite, checks.values())
     under_test = list(targets.under_test.values())
     if judge.target and (endpoint := judge.target.endpoint):
         is_apart = all(target.limiter is not judge.target.limiter for target in under_test)
         endpoint.judge_limiter = judge.target.limiter if is_apart else None
     remember_environment()  # A plugin may have loaded more.
 
-    twins = cache(lambda variant, sends_vars: _number_twins(suite.cases, variant, sends_vars))
+    twins = cache(partial(_number_twins, suite.all_cases or suite.cases))
     columns = [(target.column(v), target) for target in under_test for v in suite.variants]
-    plugins = {c.spec["type"]: c.grader.grade for c in checks.values() if not c.is_built_in}
     plan = Plan(
         suite=suite,
         caller=caller,
@@ -80,7 +87,7 @@ def prepare(
             case.id: by_key(checks[id(spec)] for spec in case.graders if id(spec) in checks)
             for case in suite.cases
         },
-        plugin_graders={name: hash_defining_file(grade) for name, grade in plugins.items()},
+        plugin_graders=plugin_graders,
         judge=judge,
         embedder=embedder,
         twins={c.name: twins(c.variant, target.provider.is_application) for c, target in columns},
@@ -88,6 +95,7 @@ def prepare(
     for target in plan.all_targets():
         with plan.own_modules(target):
             mistakes.attempt(targets.finish, target)
+    _watch_users_code(plan, checks.values())
     for target in under_test:
         mistakes.issues += _refused_requests(target, suite.cases)
     if judge.target and (problem := _problem(judge.target, Request([Message("user", ("?",))]))):
@@ -106,6 +114,38 @@ def _build_checks(
     return {key: check for key, check in built.items() if check}
 
 
+def _hash_plugin_graders(suite: EvalSuite, checks: Iterable[Check]) -> dict[str, str]:
+    plugins = {check.spec["type"]: check.grader.grade for check in checks if not check.is_built_in}
+    cases = (suite.all_cases or suite.cases) if plugins else ()
+    specs = {id(spec): spec for case in cases for spec in case.graders}.values()
+    return {
+        name: hash_grader(grade, [spec for spec in specs if spec["type"] == name])
+        for name, grade in plugins.items()
+    }
+
+
+def _watch_users_code(plan: Plan, checks: Iterable[Check]) -> None:
+    """All of it, if any is cached: one part may load a file that another then uses from memory."""
+    in_process = [target for target in plan.all_targets() if target.provider.runs_in_process]
+    if any(target.is_cached for target in in_process):
+        for target in in_process:
+            target.is_watched = True
+        folder = plan.targets.suite_folder
+        for grader in (check.grader for check in checks if not check.is_built_in):
+            grader.grade = partial(_grade_watched, grader.grade, folder, checkout_root(folder))
+
+
+def _watching_graders(folder: Path) -> AbstractContextManager[None]:
+    return watching(folder, only_files_in=checkout_root(folder))
+
+
+def _grade_watched(
+    grade: Callable[[GradeContext], Any], folder: Path, root: Path, ctx: GradeContext
+) -> Any:
+    with watching(folder, only_files_in=root):
+        return awaited(grade(ctx), on_own_loop=True)
+
+
 def _refused_requests(target: Target, cases: Iterable[Case]) -> Iterator[Issue]:
     refused: dict[str, list[Case]] = {}
     for case in cases if target.provider.is_application else ():
@@ -119,7 +159,8 @@ def _refused_requests(target: Target, cases: Iterable[Case]) -> Iterator[Issue]:
 
 def _problem(target: Target, request: Request) -> str | None:
     try:
-        target.provider.check(target.configured(request))
+        with target.watched():
+            target.provider.check(target.configured(request))
     except Exception as error:
         return (str(error) if isinstance(error, ValueError) else "") or describe(error)
     return None

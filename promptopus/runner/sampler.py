@@ -10,6 +10,7 @@ from typing import Self
 from promptopus.calls.cache import Cache
 from promptopus.calls.caller import INTERRUPTED, Caller
 from promptopus.calls.limiter import Limiter
+from promptopus.calls.stores import Stores
 from promptopus.calls.target import PLUGIN_CONCURRENCY, Target
 from promptopus.core.errors import ConfigError
 from promptopus.core.samples import Column, Sample, Stage
@@ -42,12 +43,15 @@ class Runner:
     def __enter__(self) -> Self:
         folder = self._options.cache_dir
         if folder is not None and any(target.is_cached for target in self.plan.all_targets()):
-            self.plan.caller.cache = Cache(Path(folder), self._warn)
+            cache = Cache(Path(folder), self._warn)
+            self.plan.caller.stores = Stores(cache, self.plan.all_targets())
         return self
 
     def __exit__(self, kind: object, *exception: object) -> None:
-        if cache := self.plan.caller.cache:
-            cache.close(tidy=not (kind or self._was_interrupted))
+        if stores := self.plan.caller.stores:
+            # A dry run, which has a caller of its own, leaves an unfinished run to be taken up.
+            is_finished = type(self.plan.caller) is Caller and not (kind or self.stopped_early())
+            stores.close(is_finished, tidy=not (kind or self._was_interrupted))
 
     def can_ask(self, column: Column) -> bool:
         try:

@@ -1,5 +1,6 @@
 """Building the targets of one run, which share their endpoints."""
 
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from promptopus.core.samples import Column
 from promptopus.core.spec import REQUEST_KEYS, Spec
 from promptopus.core.suites import EvalSuite
 from promptopus.core.text import canonical
-from promptopus.providers import create_provider_registry
+from promptopus.plugins.watching import watching
+from promptopus.providers import BUILT_IN, ProviderRegistry, create_provider_registry
 from promptopus.providers.base import BaseProvider
 from promptopus.runner.options import RunOptions
 
@@ -21,13 +23,19 @@ class Targets:
         self._suite, self._options = suite, options
         self._endpoints: dict[str, Endpoint] = {}
         self._with_settings: dict[tuple[str, bytes], Target] = {}
-        self.create_provider = options.create_provider or create_provider_registry().create
+        self._create = options.create_provider or create_provider_registry().create
         self.under_test: dict[str, Target] = {}
 
     @cached_property
     def suite_folder(self) -> Path:
         specs = self._suite.providers
         return (specs[0].resolve_path() if specs else Path()).resolve()
+
+    def create_provider(self, spec: Spec) -> ProviderLike:
+        """A plugin's factory may read what its answers rest on."""
+        is_watched = self._options.cache_dir is not None and not self._is_built_in(spec)
+        with watching(spec.resolve_path().resolve()) if is_watched else nullcontext():
+            return self._create(spec)
 
     def add_under_test(self, mistakes: Mistakes) -> None:
         given = self._options.providers
@@ -40,12 +48,12 @@ class Targets:
                 raise ConfigError(message)
             built = [(provider, self._spec_of(provider)) for provider in given]
         for provider, spec in built:
-            if provider is not None:
-                self.under_test[spec["name"]] = self.build(provider, spec)
+            if provider is not None and (target := mistakes.attempt(self.build, provider, spec)):
+                self.under_test[spec["name"]] = target
 
-    def build(self, provider: ProviderLike, spec: Spec) -> Target:
-        options = self._options
-        return Target(provider, spec, self._endpoints, options.concurrency, options.clock)
+    def build(self, provider: ProviderLike, spec: Spec, is_under_test: bool = True) -> Target:
+        cap, clock = self._options.concurrency, self._options.clock
+        return Target(provider, spec, self._endpoints, cap, clock, is_under_test)
 
     def finish(self, target: Target) -> None:
         """Once all the user's code is loaded, since a cache key covers it."""
@@ -70,6 +78,10 @@ class Targets:
             self.finish(other)
             self._with_settings[key] = other
         return self._with_settings[key]
+
+    def _is_built_in(self, spec: Spec) -> bool:
+        registry = getattr(self._create, "__self__", None)
+        return isinstance(registry, ProviderRegistry) and registry.factory(spec) in BUILT_IN
 
     def _spec_of(self, provider: ProviderLike) -> Spec:
         if isinstance(provider, BaseProvider):

@@ -13,8 +13,9 @@ NON_EMPTY = {"type": "non-empty"}
 
 
 def compat(server, name="model", **fields):
-    """A provider that calls a loopback server."""
-    return {"name": name, "kind": "openai-compat", "model": "m", "baseUrl": server.url} | fields
+    """A fixed model at a loopback server."""
+    provider = {"name": name, "kind": "openai-compat", "model": "m", "baseUrl": server.url}
+    return provider | {"cache": True} | fields
 
 
 def judge_at(server, **fields):

@@ -3,12 +3,16 @@
 import atexit
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
 import tempfile
 import threading
 import time
+from collections.abc import Iterable
+from itertools import pairwise
+from pathlib import Path
 from typing import IO
 
 from promptopus.core.contracts import GenerateResult
@@ -21,6 +25,7 @@ from promptopus.providers.base import BaseProvider, timeout_seconds
 from promptopus.providers.http.failures import MAX_REPLY_BYTES, excerpt, timed_out, too_large
 from promptopus.suite.templates import fill, fill_data
 
+_BETWEEN_NAMES = re.compile(r"""[\s=;&|<>'"]+""")
 _running: set["subprocess.Popen[bytes]"] = set()
 
 
@@ -39,6 +44,18 @@ class CommandProvider(BaseProvider):
 
     def check(self, request: Request) -> None:
         self._invocation(request)
+
+    def files_named(self, request: Request | None) -> Iterable[Path]:
+        written = self.spec["command"][1:]
+        # Words too, for `--file=x` and `sh -c "python app.py"`; but not a prompt's words.
+        words = [word for argument in written for word in _BETWEEN_NAMES.split(argument)]
+        modules = [name.replace(".", "/") for flag, name in pairwise(words) if flag == "-m"]
+        filled = self._invocation(request)[0] if request else written
+        names = [*words, *filled, *(argument.partition("=")[2] for argument in filled), ".env"]
+        names += [module + ending for module in modules for ending in (".py", "/__main__.py")]
+        paths = [Path(self._program), Path(".env"), *map(self.spec.resolve_path, names)]
+        found = {os.path.realpath(p): p for p in paths if os.path.isfile(p) and p.suffix != ".log"}
+        return found.values()
 
     def send(self, request: Request) -> GenerateResult:
         arguments, given = self._invocation(request)

@@ -115,6 +115,7 @@ def _messages(message: Message) -> list[Body]:
 class CompatibleProvider(OpenAIProvider):
     kind = "openai-compat"
     vendor = None
+    may_be_own = True
     key_variables = ()
     url_variable = default_url = ""
     cap_field = "max_tokens"  # Ollama ignores the newer name.

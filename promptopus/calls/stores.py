@@ -1,0 +1,145 @@
+"""How each kind of target keeps its answers in the cache, and when one may be replayed."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from promptopus.calls.cache import Cache
+from promptopus.calls.checkout import checkout_root, checkout_state
+from promptopus.calls.environment import installed_versions, mentioned_state
+from promptopus.calls.read_lists import ReadLists
+from promptopus.calls.sources import Outputs, hash_file
+from promptopus.calls.target import Target
+from promptopus.core.contracts import GenerateResult
+from promptopus.core.files import own_outputs
+from promptopus.core.messages import Request
+from promptopus.core.text import canonical, digest
+from promptopus.plugins.helpers import Helpers
+from promptopus.plugins.modules import all_reads
+from promptopus.plugins.watching import environment_as_given
+
+RESUME_S = 3600
+_RESUMABLE = b"resumable "
+_MOST_OUTPUTS = 2000
+
+
+class Store:
+    """For answers that the request and `sources` decide."""
+
+    def __init__(self, cache: Cache, target: Target, sources: str) -> None:
+        self._cache, self._provider, self._sources = cache, target.provider, sources
+
+    def key(self, request: Request, sample: object) -> bytes:
+        named = [hash_file(file) for file in self._provider.files_named(request)]
+        parts = [self._provider.identity(request), self._sources, sample, *named]
+        return hashlib.sha256(canonical(parts)).digest()
+
+    def get(self, key: bytes) -> GenerateResult | None:
+        return self._cache.get(key)
+
+    def put(self, key: bytes, answer: GenerateResult) -> None:
+        self._cache.put(key, answer)
+
+    def close(self, is_finished: bool) -> None:
+        pass
+
+
+class _UntilFinished(Store):
+    """For the user's own server: only a run that takes up an unfinished one replays its answers."""
+
+    def get(self, key: bytes) -> GenerateResult | None:
+        return self._cache.get(_RESUMABLE + key, RESUME_S)
+
+    def put(self, key: bytes, answer: GenerateResult) -> None:
+        self._cache.put(_RESUMABLE + key, answer)
+
+    def close(self, is_finished: bool) -> None:
+        if is_finished:
+            self._cache.drop(_RESUMABLE)
+
+
+class _WithReads(Store):
+    """For the user's Python: a request has an answer for each state of what the code read."""
+
+    def __init__(self, cache: Cache, target: Target, sources: str, lists: ReadLists) -> None:
+        super().__init__(cache, target, sources)
+        self._lists = lists
+
+    def get(self, key: bytes) -> GenerateResult | None:
+        names = (rest for rest in self._cache.endings(key) if self._lists.holds(rest.decode()))
+        return self._cache.get(key + name) if (name := next(names, None)) else None
+
+    def put(self, key: bytes, answer: GenerateResult) -> None:
+        self._cache.put(key + self._lists.save().encode(), answer)
+
+    def close(self, is_finished: bool) -> None:
+        self._lists.close()
+
+
+class Stores:
+    """Those of one run. It is made before any call, while the files are as the run found them."""
+
+    def __init__(self, cache: Cache, targets: Sequence[Target]) -> None:
+        self._cache = cache
+        self._outputs: dict[Path, Outputs] = {}
+        self._stores = {target: self._create(target) for target in targets}
+
+    def of(self, target: Target) -> Store | None:
+        if target not in self._stores:  # It asks with a baseline's settings.
+            self._stores[target] = self._create(target)
+        return self._stores[target]
+
+    def close(self, is_finished: bool, tidy: bool) -> None:
+        for store in filter(None, list(self._stores.values())):
+            store.close(is_finished)
+        for folder in self._outputs:
+            self._outputs_in(folder)
+        self._cache.close(tidy)
+
+    def _create(self, target: Target) -> Store | None:
+        if not target.is_cached:
+            return None
+        if not (target.declared or target.is_own_server):
+            return Store(self._cache, target, "")
+        folder, outputs = target.folder, self._outputs_in(target.folder)
+        if not target.declared:
+            state = checkout_state(folder, outputs)
+            return _UntilFinished(self._cache, target, state) if state else None
+        named = {folder / name for name in target.patterns}
+        files = [file for file in target.declared if file in named or file not in outputs]
+        declared = [(Path(os.path.relpath(f, folder)).as_posix(), hash_file(f)) for f in files]
+        if target.provider.runs_in_process:
+            modules = sorted({hash_file(file) or "" for file in target.modules})
+            lists = ReadLists(self._cache, folder, [*files, *target.modules], outputs)
+            sources = digest([declared, modules, installed_versions()])
+            return _WithReads(self._cache, target, sources, lists)
+        started = list(target.provider.files_named(None))
+        beside = _beside_a_program([*files, *started], folder, outputs) if started else []
+        return Store(self._cache, target, digest([declared, beside]))
+
+    def _outputs_in(self, folder: Path) -> Outputs:
+        """Those of earlier runs are remembered, since their files are still there."""
+        root = checkout_root(folder)
+        note = f"outputs {os.path.relpath(folder, root)}"
+        stored = self._cache.note(note)
+        earlier = [str(root / str(name)) for name in stored] if isinstance(stored, list) else []
+        written = sorted(own_outputs.union(*(reads.written for reads in all_reads(folder))))
+        paths = dict.fromkeys((*written, *earlier))
+        inside = [os.path.relpath(path, root) for path in paths if Path(path).is_relative_to(root)]
+        self._cache.put_note(note, inside[:_MOST_OUTPUTS])
+        return self._outputs.setdefault(folder, Outputs(self._cache.folder, paths))
+
+
+def _beside_a_program(files: list[Path], folder: Path, outputs: Outputs) -> list[object]:
+    """A program cannot be observed, so what its files name stands in for what it reads."""
+    helpers = Helpers(folder)
+    scripts = [helpers.module(file.resolve()) for file in files if file.suffix == ".py"]
+    for script in scripts:
+        helpers.follow(script, script.tree)
+    used = [file for file in helpers.imported | helpers.data_files(()) if file not in outputs]
+    return [
+        sorted((os.path.relpath(file, folder), hash_file(file)) for file in used),
+        mentioned_state(environment_as_given(), [*files, *used], checkout_root(folder)),
+        installed_versions() if scripts else None,
+    ]
