@@ -6,7 +6,7 @@ providers:
   - name: extractor
     kind: command
     command: [python3, extract.py]   # The prompt arrives on its standard input.
-    dependsOn: [extract.py]          # Answers are cached until this file changes.
+    dependsOn: [extract.py]          # Answers are cached until it changes, or a file that it names.
 
 dataset: emails.jsonl
 

@@ -50,7 +50,7 @@ def cohere(spec: Spec) -> Provider:
         body = write(spec.model, prompt, opts)
         return read(spec.model, post_json(f"{url}/v2/chat", body, headers=headers))
 
-    # With `depends_on`, answers are cached until this file changes.
+    # With `depends_on`, answers are cached until this file changes, or something that it read.
     return Provider(spec.name, spec.model, generate, depends_on=[__file__], continues_tools=True)
 
 

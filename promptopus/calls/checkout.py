@@ -35,6 +35,8 @@ def checkout_state(folder: Path, outputs: Outputs) -> str | None:
     status = commit and _git(root, "status", "--porcelain", "-z", "--no-renames", "-uall")
     names = [""] if status is None else [entry[3:] for entry in status.split("\0") if entry]
     changed = [root / name for name in names if _NOT_CODE.isdisjoint(name.split("/"))]
+    if commit and _git(root, "check-ignore", str(folder)):
+        changed.append(folder)
     # Git usually ignores these two.
     changed += [folder / ".env", Path.cwd() / ".env"]
     found = (file for path in changed for file in _files(path))

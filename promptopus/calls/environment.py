@@ -52,7 +52,7 @@ def mentioned_state(environment: Mapping[str, str], files: Iterable[Path], root:
 def installed_versions() -> list[object]:
     """From the names of the packages' folders: `importlib.metadata` would parse a file for each."""
     found = {
-        (name, _commit(Path(folder, name)))
+        (name, _contents(Path(folder, name)))
         for folder in sys.path
         for name in names_in(folder or os.curdir) or ()
         if name.endswith((".dist-info", ".egg-info"))
@@ -60,9 +60,14 @@ def installed_versions() -> list[object]:
     return [sys.version_info[:2], sorted(found)]
 
 
-def _commit(package: Path) -> str:
-    """A package installed from a repository keeps its version from one commit to the next."""
+def _contents(package: Path) -> str:
+    """One installed from a folder or a repository may change and keep its version."""
     try:
-        return str(json.loads((package / "direct_url.json").read_bytes())["vcs_info"]["commit_id"])
-    except (OSError, ValueError, LookupError, TypeError):
+        origin = json.loads((package / "direct_url.json").read_bytes())
+        is_editable = origin.get("dir_info", {}).get("editable")
+        rows = [] if is_editable else (package / "RECORD").read_text("utf-8").splitlines()
+    except (OSError, ValueError, AttributeError):
         return ""
+    # Scripts and metadata hold the path of the installation.
+    own = (row for row in rows if "sha256=" in row and not row.startswith(("..", package.name)))
+    return digest(sorted(own))

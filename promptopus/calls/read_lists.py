@@ -67,8 +67,8 @@ class ReadLists:
     def close(self) -> None:
         """A file that the application both reads and writes may also be as this run left it."""
         changed = {
-            "file": {path for reads in self._reads for path in reads.written | reads.databases},
-            "path": {path for reads in self._reads for path in reads.created},
+            "file": set[str]().union(*(reads.written | reads.databases for reads in self._reads)),
+            "path": set[str]().union(*(reads.created for reads in self._reads)),
         }
         everything = [read for reads in self._reads for read in reads.in_order]
         paths = {name for kind, name, _ in everything if name in changed.get(kind, ())}

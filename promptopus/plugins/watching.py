@@ -129,6 +129,8 @@ def _absolute(given: Any) -> str | None:
 def _input(reads: Reads, given: Any) -> str | None:
     if (path := _absolute(given)) is None or path in reads.created:
         return None
+    if next(_callers(), "") in _ASK_THE_MACHINE:
+        return None
     if not os.path.isabs(given):
         reads.add("cwd", os.getcwd())
     return path
@@ -247,17 +249,24 @@ class _LastFinder:
         _observe(_not_imported, name, sys.path if path is None else path)
 
 
-def _watched_stat(stat: Callable[..., os.stat_result]) -> Callable[..., os.stat_result]:
-    @functools.wraps(stat)
-    def watched(path: Any, **options: Any) -> os.stat_result:
+class _Stat:
+    """Not a function, which unlike the built-in would become a method of a class that holds it."""
+
+    def __init__(self, stat: Callable[..., os.stat_result]) -> None:
+        self._stat = stat
+        functools.update_wrapper(self, stat)
+        self.__module__ = "os"
+        for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+            if stat in supported:
+                supported.add(self)
+
+    def __call__(self, path: Any, **options: Any) -> os.stat_result:
         if options.get("dir_fd") is None:
             _observe(_looked_for, path)
-        return stat(path, **options)
+        return self._stat(path, **options)
 
-    for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
-        if stat in supported:
-            supported.add(watched)
-    return watched
+    def __reduce__(self) -> str:
+        return self._stat.__name__
 
 
 @functools.cache
@@ -266,4 +275,4 @@ def _install() -> None:
     sys.addaudithook(_audit)
     sys.meta_path.append(_LastFinder())
     os.environ.__class__ = _Environment
-    os.stat, os.lstat = _watched_stat(os.stat), _watched_stat(os.lstat)
+    os.stat, os.lstat = _Stat(os.stat), _Stat(os.lstat)

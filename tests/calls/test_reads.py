@@ -136,6 +136,9 @@ def test_a_database_and_an_installed_version_count(ask):
     store("b")
     assert ask(env=env) == ("b", 1)
     Path("site-packages/shop-1.0.dist-info").rename("site-packages/shop-1.1.dist-info")
+    write({"site-packages/shop-1.1.dist-info/direct_url.json": '{"dir_info": {}}'})
+    assert ask(env=env) == ("b", 1)
+    write({"site-packages/shop-1.1.dist-info/RECORD": "shop/prompt.txt,sha256=new,1"})
     assert ask(env=env) == ("b", 1)
 
 
