@@ -16,7 +16,7 @@ inputs:
     description: The matrix leg as a JSON object, from which the default name is made.
     default: ${{ toJSON(matrix) }}
   gate:
-    description: Compare with the baseline, and fail on errors. With `false`, only the suite's own rules block.
+    description: Compare with the baseline. With `false`, only errors and the suite's own rules block.
     default: "true"
   baseline:
     description: "`auto` for the base branch's latest report, `none`, or the path of a report."
@@ -25,6 +25,9 @@ inputs:
     description: The branch to compare with, in place of the pull request's base or the default branch.
   baseline-workflow:
     description: The workflow file that runs on that branch, if it is not this one.
+  accept-label:
+    description: The label that lets a pull request's regression through. Empty turns that off.
+    default: promptopus-accept
   block-without-keys:
     description: Fail a fork's or Dependabot's pull request that cannot be evaluated for lack of keys.
     default: "true"
@@ -46,7 +49,7 @@ inputs:
   python:
     description: A Python 3.11 or later to install Promptopus into and run it with, in place of a container.
   token:
-    description: Reads baselines and writes the comment. The run itself does not get it.
+    description: Reads baselines and labels, and writes the comment. The run itself does not get it.
     default: ${{ github.token }}
 
 outputs:
@@ -57,7 +60,7 @@ outputs:
     description: "0 passed, 1 a mistake in the suite or inputs, 3 the gate failed, 4 not evaluated."
     value: ${{ steps.publish.outputs.exit-code }}
   pass-rate:
-    description: The lowest pass rate of any column, from 0 to 1.
+    description: The share of cases that passed, from 0 to 1, in the column where it is lowest.
     value: ${{ steps.publish.outputs.pass-rate }}
   cost-usd:
     description: What the run spent. Empty when a price is unknown.
@@ -98,6 +101,7 @@ runs:
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_BASELINE_BRANCH: ${{ inputs.baseline-branch }}
         INPUT_BASELINE_WORKFLOW: ${{ inputs.baseline-workflow }}
+        INPUT_ACCEPT_LABEL: ${{ inputs.accept-label }}
         INPUT_BLOCK_WITHOUT_KEYS: ${{ inputs.block-without-keys }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_CACHE: ${{ inputs.cache }}

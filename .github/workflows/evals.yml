@@ -2,6 +2,7 @@ name: Evals
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
   merge_group:
   push:
     branches: [main]
@@ -9,11 +10,12 @@ on:
 permissions: {}
 
 concurrency:
-  group: evals-${{ github.ref }}
+  group: evals-${{ github.event.pull_request.number || github.ref }}
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
   support-bot:
+    if: github.event.pull_request.state != 'closed' # Closed pull requests get labels too.
     runs-on: ubuntu-latest
     timeout-minutes: 15
     permissions:

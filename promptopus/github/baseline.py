@@ -30,6 +30,8 @@ class Baseline:
     path: Path | None = None
     run_id: int | None = None
     notes: list[str] = field(default_factory=list)
+    commit: str | None = None
+    """Of the run that stored it."""
 
 
 @dataclass(frozen=True)
@@ -42,15 +44,19 @@ class Search:
 
 
 def from_artifacts(github: GitHub, event: Event, search: Search, target: Path) -> Baseline:
-    """The first report that is whole and free of errors, or else the first that is usable."""
+    """The first report that is whole and free of errors, or else the first that is usable.
+
+    A run with errors may have missed a regression, which must not enter the record unreported.
+    """
     name, branch = search.name, search.branch
     commit = _base_commit(github, event) if branch == event.base_branch else None
-    passed_over, flawed = "", list[Any]()
+    passed_over, flawed, fallback, is_fallback_whole = "", 0, None, False
     candidate = target.with_name(f"candidate-{target.name}")
 
     def found(run: Any) -> Baseline:
         note = f"The base commit `{(commit or '')[:7]}` has no usable report, so another stands in."
-        return Baseline(target, run["id"], [note] if commit and run["head_sha"] != commit else [])
+        notes = [note] if commit and run["head_sha"] != commit else []
+        return Baseline(target, run["id"], notes, run["head_sha"])
 
     for run in _trusted_runs(github, event, branch, search.workflow, commit):
         if not (artifact := artifacts_of(github, run["id"], name=name).get(name)):
@@ -65,13 +71,14 @@ def from_artifacts(github: GitHub, event: Event, search: Search, target: Path) -
             if is_whole and exit_code(report) != Exit.NOT_EVALUATED:
                 candidate.replace(target)
                 return found(run)
-            if not flawed:
+            # A selection has no record of the other cases, so a whole run with errors is better.
+            if not fallback or (is_whole and not is_fallback_whole):
                 candidate.replace(target)
-            flawed.append(run)
-            if len(flawed) == _FLAWED_TRIED:
+                fallback, is_fallback_whole = run, is_whole
+            if (flawed := flawed + 1) == _FLAWED_TRIED:
                 break
-    if flawed:
-        return found(flawed[0])
+    if fallback:
+        return found(fallback)
     if passed_over:
         note = f"The latest report on `{branch}` {passed_over}. The next run there replaces it."
     else:

@@ -13,6 +13,7 @@ from promptopus.core.files import MIB
 from promptopus.core.secrets import remember
 from promptopus.core.text import shorten
 
+PAGE_SIZE = 100
 _TIMEOUT_S = 30
 _LONGEST_WAIT_S = 90
 _MOST_PAGES = 100
@@ -62,7 +63,7 @@ class GitHub:
 
     def pages(self, path: str, key: str | None = None, **query: str | int) -> Iterator[Any]:
         """The items of a list, which some endpoints put under `key`."""
-        params = {"per_page": 100, **query}
+        params = {"per_page": PAGE_SIZE, **query}
         for _ in range(_MOST_PAGES):
             response = self._request("GET", path, params=params)
             items = _json(response)

@@ -1,7 +1,7 @@
 """What the Action says about a run, with a report or without one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from promptopus.core.errors import ConfigError, Issue, Place
@@ -45,13 +45,15 @@ def conclude(plan: Plan, folder: Path, event: Event, artifact_url: str) -> Concl
         report["meta"]["commit"] = event.head_sha
     code = exit_code(report)
     cost = report["meta"]["spend"]["spentUsd"] if "spend" in report["meta"] else None
-    rates = [summary["passRate"] for summary in report["providers"]]
+    rates = [summary["casePassRate"] for summary in report["providers"]]
     outputs = {
         "verdict": _verdict_name(report),
         "pass-rate": as_text(min(rates)) if rates else "",
         "cost-usd": "" if cost is None else as_text(cost),
         "report": str(folder / UPLOADED / REPORT),
     }
+    if code == Exit.GATE_FAILED and report["gate"].get("canAccept") and plan.advice_on_accepting:
+        context = replace(context, notes=[plan.advice_on_accepting, *plan.notes])
     annotations = list(_annotations(report, plan, "error" if code else "warning"))
     return Conclusion(code, render(report, context), annotations, outputs)
 

@@ -31,6 +31,12 @@ class Event:
         return self.find("pull_request.head.sha || workflow_run.head_sha")  # type: ignore[no-any-return]
 
     @property
+    def commit_before(self) -> str | None:
+        """Where a push found its branch. The payload has zeros for a new branch."""
+        before = self.find("before") if self.name == "push" else None
+        return before if before and before.strip("0") else None
+
+    @property
     def lacks_secrets(self) -> bool:
         """Forks and Dependabot do not get the repository's secrets."""
         if self.name != "pull_request":

@@ -17,6 +17,7 @@ class Inputs:
     baseline: str
     baseline_branch: str
     baseline_workflow: str
+    accept_label: str
     block_without_keys: bool
     comment: bool
     cache: bool
@@ -62,8 +63,9 @@ def read_inputs() -> Inputs:
         label=text_input("name") or ("" if shard or merge else leg),
         gate=switch("gate", True),
         baseline=text_input("baseline") or "auto",
-        baseline_branch=text_input("baseline-branch"),
+        baseline_branch=text_input("baseline-branch").removeprefix("refs/heads/"),
         baseline_workflow=text_input("baseline-workflow"),
+        accept_label=text_input("accept-label"),
         block_without_keys=switch("block-without-keys", True),
         comment=switch("comment", True),
         cache=switch("cache", True),

@@ -26,6 +26,7 @@ class Plan:
     mistakes: list[Issue] = field(default_factory=list)
     """With any, nothing is run."""
     notes: list[str] = field(default_factory=list)
+    advice_on_accepting: str = ""
     reproduction: list[str] = field(default_factory=list)
     is_shard: bool = False
     comments: bool = True

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from promptopus.core.errors import ConfigError, Issue
 from promptopus.github import baseline as baselines
+from promptopus.github.acceptance import Acceptance, find_acceptance
 from promptopus.github.artifacts import artifacts_of, extract
 from promptopus.github.baseline import Baseline
 from promptopus.github.client import GitHub, GitHubError
@@ -63,20 +64,25 @@ def _command(github: GitHub, event: Event, inputs: Inputs, plan: Plan, folder: P
         command = ["merge", *_shards(github, event, plan.name, folder), "--suite", inputs.suite]
     else:
         command = ["run", inputs.suite]
-        if inputs.gate:
-            command.append("--as-baseline" if event.own_branch else "--gate")
+    # A shard has no baseline, so it would draw a first record on every push.
+    if inputs.gate and event.own_branch and not inputs.shard:
+        command.append("--as-baseline")
+    elif inputs.gate and not inputs.merge:
+        command.append("--gate")
     if inputs.shard:
         return [*command, *inputs.arguments, "--shard", inputs.shard]
     baseline = _baseline(github, event, inputs, plan.name, folder / "baseline.json")
-    plan.notes, plan.reproduction = baseline.notes, _reproduction(inputs, plan.name, baseline)
+    acceptance = _acceptance(github, event, inputs, baseline)
+    plan.notes, plan.advice_on_accepting = baseline.notes + acceptance.notes, acceptance.advice
+    plan.reproduction = _reproduction(inputs, plan.name, baseline, acceptance)
     compared = ["--baseline", str(baseline.path)] if baseline.path else []
-    return [*command, *inputs.arguments, *compared]
+    return [*command, *inputs.arguments, *compared, *acceptance.options]
 
 
 def _baseline(github: GitHub, event: Event, inputs: Inputs, name: str, target: Path) -> Baseline:
     if not inputs.gate or inputs.baseline == "none":
         return Baseline()
-    branch = inputs.baseline_branch or event.base_branch
+    branch = _compared_branch(event, inputs)
     workflow = inputs.baseline_workflow or workflow_file()
     try:
         if inputs.baseline != "auto":
@@ -94,6 +100,23 @@ def _baseline(github: GitHub, event: Event, inputs: Inputs, name: str, target: P
     if branch and branch == event.own_branch:
         return Baseline(notes=[problem])
     raise ConfigError(problem)
+
+
+def _compared_branch(event: Event, inputs: Inputs) -> str | None:
+    return inputs.baseline_branch or event.base_branch
+
+
+def _acceptance(github: GitHub, event: Event, inputs: Inputs, baseline: Baseline) -> Acceptance:
+    is_given = any(word.partition("=")[0] == "--accept" for word in inputs.arguments)
+    if is_given or not (inputs.accept_label and baseline.path):
+        return Acceptance()
+    since = None
+    if event.name == "merge_group":
+        since = baseline.commit
+    elif event.own_branch and event.own_branch == _compared_branch(event, inputs):
+        # A file does not move on with each run, so every later push would be accepted too.
+        since = baseline.commit or event.commit_before
+    return find_acceptance(github, event, inputs.accept_label, since)
 
 
 def _shards(github: GitHub, event: Event, name: str, folder: Path) -> list[str]:
@@ -121,7 +144,9 @@ def _explained(error: Exception) -> str:
     return f"{'; '.join(messages)}."
 
 
-def _reproduction(inputs: Inputs, name: str, baseline: Baseline) -> list[str]:
+def _reproduction(
+    inputs: Inputs, name: str, baseline: Baseline, acceptance: Acceptance
+) -> list[str]:
     commands, run = [], ["promptopus", "run", inputs.suite, *inputs.arguments]
     if baseline.run_id:
         folder = f".promptopus/{baseline.run_id}"
@@ -131,4 +156,4 @@ def _reproduction(inputs: Inputs, name: str, baseline: Baseline) -> list[str]:
         run += ["--baseline", inputs.baseline]
     elif inputs.gate:
         run.append("--gate")
-    return [*commands, shlex.join(run)]
+    return [*commands, shlex.join([*run, *acceptance.options])]

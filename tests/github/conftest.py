@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.github import TOKEN, zipped
 from tests.support.github_fixtures import events, github, model
+from tests.support.suites import read
 
 __all__ = ["events", "github", "model"]
 
@@ -28,6 +29,26 @@ class Job:
         return [line for line in lines if line.lstrip().startswith("::") or "##[" in line]
 
 
+def _variables(trigger, folder, inputs):
+    defaults = {"suite": "suite.yaml", "token": TOKEN, "python": sys.executable}
+    inputs = defaults | {"accept_label": "promptopus-accept"} | inputs
+    variables = {f"INPUT_{name.upper()}": value for name, value in inputs.items()}
+    return trigger.environment(folder) | variables | {"GITHUB_OUTPUT": str(folder / "outputs")}
+
+
+@pytest.fixture
+def plan(cli, tmp_path_factory):
+    """The first step alone, which is much cheaper than a job."""
+
+    def prepare(trigger, **inputs):
+        files = tmp_path_factory.mktemp("job")
+        done = cli("action", "prepare", files, env=_variables(trigger, files, inputs))
+        assert done.returncode == 0, done
+        return read(Path(_read_outputs(files / "outputs")["folder"], "plan.json"))
+
+    return prepare
+
+
 @pytest.fixture
 def action(cli, github, tmp_path_factory):
     home = tmp_path_factory.mktemp("runner")  # Its cache lasts from job to job.
@@ -36,10 +57,8 @@ def action(cli, github, tmp_path_factory):
         files = tmp_path_factory.mktemp("job")
         outputs, summary = files / "outputs", files / "summary"
         summary.touch()
-        inputs = {"suite": "suite.yaml", "token": TOKEN, "python": sys.executable} | inputs
-        variables = trigger.environment(files) | (env or {})
-        variables |= {f"INPUT_{name.upper()}": value for name, value in inputs.items()}
-        variables |= {"GITHUB_OUTPUT": str(outputs), "GITHUB_STEP_SUMMARY": str(summary)}
+        variables = _variables(trigger, files, inputs) | (env or {})
+        variables["GITHUB_STEP_SUMMARY"] = str(summary)
         steps = [cli("action", "prepare", home, env=variables)]
         planned = _read_outputs(outputs)
         steps.append(cli("action", "execute", planned["folder"], env=variables))

@@ -1,3 +1,4 @@
+import itertools
 import shutil
 import struct
 from pathlib import Path
@@ -6,7 +7,8 @@ import pytest
 
 from tests.support.github import NOT_FOUND, OUTAGE, zipped
 from tests.support.quiz import write_quiz
-from tests.support.server import Reply
+from tests.support.server import Reply, chat
+from tests.support.suites import read
 
 
 @pytest.fixture
@@ -83,6 +85,18 @@ def test_a_run_that_could_not_be_evaluated_is_passed_over(action, events, model,
 def test_a_base_that_failed_its_gate_is_still_a_baseline(action, events, main):
     assert action(events.push()).code == 3
     assert action(events.pull_request()).outputs["verdict"] == "no-regression"
+    assert action(events.push()).code == 0
+
+
+def test_each_run_on_main_adds_to_the_record(action, events, serve):
+    answers = itertools.count()
+    model = serve(lambda request: chat(f"Paris, {next(answers)}"))
+    write_quiz(model, countries=["france"])
+    sizes = []
+    for _ in range(2):
+        report = read(action(events.push(), cache="false").outputs["report"])
+        sizes.append((len(report["results"] + report["spares"]), len(model.requests)))
+    assert sizes == [(4, 4), (5, 5)]
 
 
 @pytest.mark.parametrize(
@@ -194,7 +208,7 @@ def test_enterprise_server_has_no_artifacts(action, events, main):
 
 
 def test_nor_can_a_push_to_another_branch(action, github, events, lenient):
-    github.files["main", "lenient.json"] = Path("good.json").read_bytes()
+    github.files[events.tip, "lenient.json"] = Path("good.json").read_bytes()
     assert action(events.push("evals/123"), baseline="lenient.json").code == 3
 
 
@@ -209,6 +223,16 @@ def test_a_run_with_errors_does_not_displace_a_clean_baseline(action, events, mo
     assert action(events.push()).code == 4
     model.respond = steady
     assert action(events.pull_request()).outputs["verdict"] == "regression"
+
+
+def test_a_whole_run_with_errors_beats_a_newer_selection(action, plan, events, model):
+    write_quiz(model)
+    steady = model.respond
+    model.respond = lambda request: Reply({}, 400) if request.prompt == "peru" else steady(request)
+    whole = events.push()
+    assert action(whole).code == 4
+    assert action(events.push(name="workflow_dispatch"), args="--case france").code == 0
+    assert f"download {whole.run_id} " in plan(events.push())["reproduction"][0]
 
 
 def test_the_latest_artifact_is_found_by_its_time(action, github, events, main, lenient):

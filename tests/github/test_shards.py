@@ -14,6 +14,7 @@ def test_shards_are_gated_and_commented_once_by_the_merge(action, github, events
     write_quiz(model)
     main = events.push()
     run_shards(action, main)
+    assert len(model.requests) == 4  # Only the merge knows whether a record has to be started.
     assert action(main, merge="true").outputs["verdict"] == "no-baseline"
 
     write_quiz(model, system="Forget peru.")
@@ -26,6 +27,23 @@ def test_shards_are_gated_and_commented_once_by_the_merge(action, github, events
     assert len(read(merged.outputs["report"])["results"]) == 4
     (comment,) = github.comments
     assert "`peru`" in comment["body"]
+
+    events.label(7, "promptopus-accept")
+    assert action(trigger, merge="true").code == 0
+    events.merge(7)
+    push = events.push(before=main.sha)
+    run_shards(action, push)
+    merged = action(push, merge="true")
+    assert (merged.code, merged.outputs["verdict"]) == (0, "regression")
+
+
+def test_on_main_the_merge_keeps_the_record_and_the_shards_do_not(action, plan, events, model):
+    write_quiz(model)
+    main = events.push()
+    assert "--as-baseline" not in plan(main, shard="1/1")["arguments"]
+    action(main, shard="1/1")
+    assert "--as-baseline" in plan(main, merge="true")["arguments"]
+    assert "--as-baseline" not in plan(main, merge="true", gate="false")["arguments"]
 
 
 def test_a_missing_shard_fails_the_merge(action, github, events, model):

@@ -138,14 +138,23 @@ def test_an_interrupted_run_reports_what_it_has(action, events):
     assert "partial" in read(job.outputs["report"])["meta"]
 
 
-def test_errors_block_unless_the_gate_is_off(action, events, serve, model):
+def test_errors_block_even_when_the_gate_is_off(action, events, serve, model):
     broken = serve(
         lambda r: Reply({"error": "no"}, 400) if r.prompt == "peru" else model.respond(r)
     )
     write_quiz(broken)
     assert action(events.pull_request()).code == 4
     job = action(events.pull_request(), gate="false")
+    assert job.code == 4
+    write_quiz(model)
+    job = action(events.pull_request(), gate="false")
     assert (job.code, job.outputs["verdict"]) == (0, "not-gated")
+
+
+def test_the_pass_rate_counts_cases_and_not_checks(action, events):
+    checks = [{"type": "non-empty"}, {"type": "contains", "value": "a"}]
+    write_suite(cases=[{"id": text, "prompt": text, "graders": checks} for text in "ab"])
+    assert action(events.pull_request()).outputs["pass-rate"] == "0.5"
 
 
 def test_weakening_the_suite_is_annotated(action, events, model):

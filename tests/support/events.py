@@ -1,7 +1,7 @@
 """Events of a repository on the stand-in GitHub, each with its payload and variables."""
 
+import copy
 import json
-import secrets
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,31 +30,77 @@ class Events:
 
     def __init__(self, github):
         self._github = github
-        self.tip = _new_sha()
+        self.tip = github.add_commit()
 
-    def push(self, branch="main", name="push"):
-        sha = self.tip if name != "push" else _new_sha()
+    @property
+    def tip(self):
+        return self._github.refs["refs/heads/main"]
+
+    @tip.setter
+    def tip(self, sha):
+        self._github.refs["refs/heads/main"] = sha
+
+    def push(self, branch="main", name="push", before=None):
+        """Of a new commit, or of what main has gained since `before`."""
+        sha = self.tip if name != "push" or before else self._github.add_commit(self.tip)
+        payload = {} if name == "schedule" else {"ref": f"refs/heads/{branch}"}
+        if name == "push":
+            payload |= {"before": before or self.tip if branch == "main" else "0" * 40}
         if branch == "main":
             self.tip = sha
-        payload = {} if name == "schedule" else {"ref": f"refs/heads/{branch}"}
         run = self._github.add_run(name, branch, sha)
         return self._trigger(run, payload, f"refs/heads/{branch}", sha)
 
-    def pull_request(self, fork=False, branch="topic", name="pull_request"):
-        sha, merge = _new_sha(), _new_sha()
+    def open(self, number, labels=(), fork=False, branch="topic"):
+        """A pull request, without its run. Until it is merged, its merge commit is a test merge."""
+        sha, now = self._github.add_commit(self.tip), self._github.now()
         head = {"sha": sha, "ref": branch, "label": f"{'guest' if fork else 'acme'}:{branch}"}
         head["repo"] = {"id": FORK_ID if fork else REPOSITORY_ID}
         base = {"sha": self.tip, "ref": "main", "repo": {"id": REPOSITORY_ID}}
-        pull = self._github.pulls[7] = {"number": 7, "head": head, "base": base}
-        self._github.parents[merge] = [self.tip, sha]
-        run = self._github.add_run(name, branch, sha, fork)
-        return self._trigger(run, {"number": 7, "pull_request": pull}, "refs/pull/7/merge", merge)
+        pull = self._github.pulls[number] = {"number": number, "head": head, "base": base}
+        pull |= {"state": "open", "created_at": now, "merged_at": None}
+        pull["merge_commit_sha"] = self._github.add_commit(self.tip, sha)
+        self.label(number, *labels)
+        return pull
 
-    def merge_group(self):
-        sha, branch = _new_sha(), "gh-readonly-queue/main/pr-7"
-        group = {"head_sha": sha, "base_sha": self.tip, "base_ref": "refs/heads/main"}
+    def label(self, number, *names):
+        labels = [{"name": name} for name in names]
+        self._github.pulls[number] |= {"labels": labels, "updated_at": self._github.now()}
+
+    def close(self, number):
+        self._github.pulls[number] |= {"state": "closed", "updated_at": self._github.now()}
+
+    def merge(self, number, method="squash"):
+        """Moves main, and starts no run."""
+        pull, commit = self._github.pulls[number], self._github.add_commit
+        if method == "queue":
+            (ref,) = [ref for ref in self._github.refs if f"/pr-{number}-" in ref]
+            self.tip = self._github.refs.pop(ref)
+        elif method == "merge":
+            self.tip = commit(self.tip, pull["head"]["sha"])
+        else:
+            self.tip = commit(commit(self.tip) if method == "rebase" else self.tip)
+        pull |= {"merged_at": self._github.now(), "merge_commit_sha": self.tip}
+        self.close(number)
+
+    def pull_request(self, fork=False, branch="topic", name="pull_request", labels=()):
+        pull = copy.deepcopy(self.open(7, labels, fork, branch))
+        run = self._github.add_run(name, branch, pull["head"]["sha"], fork)
+        payload = {"number": 7, "pull_request": pull}
+        return self._trigger(run, payload, "refs/pull/7/merge", pull["merge_commit_sha"])
+
+    def merge_group(self, number=7, behind=None):
+        """Each pull request in the queue has its own group, on top of the one ahead of it."""
+        if number not in self._github.pulls:
+            self.open(number)
+        parent = behind.sha if behind else self.tip
+        branch = f"gh-readonly-queue/main/pr-{number}-{parent}"
+        ref = f"refs/heads/{branch}"
+        sha = self._github.refs[ref] = self._github.add_commit(parent)
+        group = {"head_sha": sha, "head_ref": ref}
+        group |= {"base_sha": parent, "base_ref": "refs/heads/main"}
         run = self._github.add_run("merge_group", branch, sha)
-        return self._trigger(run, {"merge_group": group}, f"refs/heads/{branch}", sha)
+        return self._trigger(run, {"merge_group": group}, ref, sha)
 
     def workflow_run(self, after):
         head = after.payload["pull_request"]["head"]
@@ -79,7 +125,3 @@ class Events:
             "GITHUB_RUN_ATTEMPT": "1",
         }
         return Trigger(run["event"], payload, variables, run["id"])
-
-
-def _new_sha():
-    return secrets.token_hex(20)

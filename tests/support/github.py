@@ -3,7 +3,9 @@
 import io
 import itertools
 import re
+import secrets
 import zipfile
+from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from tests.support.server import Reply, Server
@@ -33,6 +35,7 @@ class GitHub:
     def __init__(self):
         self.comments, self.runs, self.artifacts = [], [], []
         self.pulls, self.parents, self.files = {}, {}, {}
+        self.dates, self.refs = {}, {}
         self.permissions = {"actions": "read", "contents": "read", "pull-requests": "write"}
         self.login = BOT
         self.intercept = lambda request: None
@@ -44,6 +47,16 @@ class GitHub:
     def stop(self):
         self.server.stop()
         self.storage.stop()
+
+    def now(self):
+        """Ten minutes or more after the last time that it gave."""
+        time = datetime(2027, 1, 1, tzinfo=UTC) + timedelta(minutes=10 * next(self._ids))
+        return time.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+    def add_commit(self, *parents):
+        sha = secrets.token_hex(20)
+        self.parents[sha], self.dates[sha] = list(parents), self.now()
+        return sha
 
     def add_run(self, event="push", branch="main", sha="a" * 40, fork=False, workflow=WORKFLOW):
         run = {"id": next(self._ids), "event": event, "head_branch": branch, "head_sha": sha}
@@ -90,7 +103,9 @@ class GitHub:
             (r"POST /issues/(\d+)/comments", "pull-requests", self._create_comment),
             (r"(?:PATCH|DELETE) /issues/comments/(\d+)", "pull-requests", self._change_comment),
             (r"GET /git/commits/(\w+)", "contents", self._commit),
-            (r"GET /branches/(.+)", "contents", lambda _, name: {"commit": {"sha": name}}),
+            (r"GET /compare/(\w+)\.\.\.(\w+)", "contents", self._compare),
+            (r"GET /git/matching-refs/(.+)", "contents", self._matching_refs),
+            (r"GET /branches/(.+)", "contents", self._branch),
             (r"GET /contents/(.+)", "contents", self._file),
             ("GET /actions/runs", "actions", lambda r: self._page(r, self.runs, "workflow_runs")),
             (r"GET /actions/workflows/(.+)/runs", "actions", self._list_runs),
@@ -113,7 +128,16 @@ class GitHub:
         return FORBIDDEN if self.login.endswith("[bot]") else {"login": self.login}
 
     def _find_pulls(self, request):
-        found = [p for p in self.pulls.values() if p["head"]["label"] == request.query["head"]]
+        query = {"state": "open", "sort": "created"} | request.query
+        found = [
+            pull
+            for pull in self.pulls.values()
+            if query["state"] in (pull["state"], "all")
+            and query.get("head") in (pull["head"]["label"], None)
+            and query.get("base") in (pull["base"]["ref"], None)
+        ]
+        direction = query.get("direction", "desc" if query["sort"] == "created" else "asc")
+        found.sort(key=lambda pull: pull[f"{query['sort']}_at"], reverse=direction == "desc")
         return self._page(request, found)
 
     def _list_comments(self, request, number):
@@ -136,7 +160,31 @@ class GitHub:
         return comment
 
     def _commit(self, request, sha):
-        return {"parents": [{"sha": parent} for parent in self.parents.get(sha, ())]}
+        if sha not in self.parents:
+            return NOT_FOUND
+        parents = [{"sha": parent} for parent in self.parents[sha]]
+        return {"parents": parents, "committer": {"date": self.dates[sha]}}
+
+    def _compare(self, request, base, head):
+        """`git log BASE..HEAD`, oldest first."""
+        if not {base, head} <= self.parents.keys():
+            return NOT_FOUND
+        commits = sorted(self._history(head) - self._history(base), key=self.dates.get)
+        return self._page(request, [{"sha": sha} for sha in commits], "commits")
+
+    def _history(self, sha):
+        found, newest = set(), {sha}
+        while newest:
+            found |= newest
+            newest = {parent for commit in newest for parent in self.parents[commit]} - found
+        return found
+
+    def _matching_refs(self, request, start):
+        refs = [ref for ref in sorted(self.refs) if ref.startswith(f"refs/{start}")]
+        return Reply([{"ref": ref, "object": {"sha": self.refs[ref]}} for ref in refs])
+
+    def _branch(self, request, name):
+        return {"commit": {"sha": self.refs[f"refs/heads/{name}"]}}
 
     def _file(self, request, path):
         content = self.files.get((request.query["ref"], path))
