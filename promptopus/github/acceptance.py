@@ -32,7 +32,7 @@ def find_acceptance(github: GitHub, event: Event, label: str, since: str | None)
     if event.name != "pull_request":
         return Acceptance()
     return Acceptance(
-        advice=f"To accept this regression, add the label `{label}` to this pull request. "
+        advice=f"To accept this change, add the label `{label}` to this pull request. "
         "If that starts no new run, run this job again."
     )
 

@@ -52,7 +52,7 @@ def conclude(plan: Plan, folder: Path, event: Event, artifact_url: str) -> Concl
         "cost-usd": "" if cost is None else as_text(cost),
         "report": str(folder / UPLOADED / REPORT),
     }
-    if code == Exit.GATE_FAILED and report["gate"].get("canAccept") and plan.advice_on_accepting:
+    if code and plan.advice_on_accepting and "gate" in report and report["gate"].get("canAccept"):
         context = replace(context, notes=[plan.advice_on_accepting, *plan.notes])
     annotations = list(_annotations(report, plan, "error" if code else "warning"))
     return Conclusion(code, render(report, context), annotations, outputs)

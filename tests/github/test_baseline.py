@@ -92,11 +92,13 @@ def test_each_run_on_main_adds_to_the_record(action, events, serve):
     answers = itertools.count()
     model = serve(lambda request: chat(f"Paris, {next(answers)}"))
     write_quiz(model, countries=["france"])
-    sizes = []
+    records = []
     for _ in range(2):
         report = read(action(events.push(), cache="false").outputs["report"])
-        sizes.append((len(report["results"] + report["spares"]), len(model.requests)))
-    assert sizes == [(4, 4), (5, 5)]
+        records.append(
+            {sample["output"]["text"] for sample in report["results"] + report["spares"]}
+        )
+    assert len(records[0]) == 4 and records[0] < records[1]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The label that lets a regression through: on a pull request, in the queue and after the merge."""
 
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +10,7 @@ from tests.support.github import OUTAGE, zipped
 from tests.support.markdown import Page
 from tests.support.paths import ROOT
 from tests.support.quiz import write_quiz
-from tests.support.suites import read
+from tests.support.suites import read, write_suite
 
 LABEL = "promptopus-accept"
 ADVICE = f"add the label `{LABEL}`"
@@ -86,6 +87,21 @@ def test_a_broken_rule_blocks_with_the_label_and_gets_no_advice_to_add_it(action
     for labels in ([], [LABEL]):
         job = action(events.pull_request(labels=labels))
         assert job.code == 3 and ADVICE not in job.summary
+
+
+def test_a_fall_that_cannot_be_confirmed_gets_the_advice_and_fails_main_once(action, events):
+    def write(*prompts):
+        app = {"name": "app", "kind": "python", "function": "app:answer"}
+        cases = [{"id": prompt, "prompt": prompt} for prompt in prompts]
+        write_suite([app], cases, [{"type": "contains", "value": "good"}])
+
+    Path("app.py").write_text("def answer(prompt):\n    return prompt\n")
+    write("good", "also-good")
+    action(events.push())
+    write("good", "bad")
+    job = action(events.pull_request())
+    assert job.code == 4 and ADVICE in job.summary
+    assert [action(events.push()).code for _ in range(2)] == [4, 0]
 
 
 def test_a_label_stays_text(action, events, model):

@@ -64,7 +64,7 @@ def test_a_scheduled_run_asks_afresh(action, events, model):
     asked = len(model.requests)
     job = action(events.push(name="schedule"))
     assert (job.outputs["cache"], job.outputs["verdict"]) == ("", "no-regression")
-    assert len(model.requests) == 2 * asked
+    assert len(model.requests) == asked + 4
 
 
 def test_a_merge_group_and_a_branch_are_compared_with_main(action, github, events, model):
@@ -164,5 +164,5 @@ def test_weakening_the_suite_is_annotated(action, events, model):
     job = action(events.pull_request())
     assert job.code == 0 and "but the suite was weakened" in job.summary
     assert job.commands == [
-        "::warning file=suite.yaml,title=Suite weakened::Removed: 1 case (peru)"
+        '::warning file=suite.yaml,title=Suite weakened::Removed: 1 case ("peru")'
     ]
