@@ -20,7 +20,6 @@ from promptopus.github.event import TRUSTED_EVENTS, Event
 from promptopus.github.plan import REPORT
 from promptopus.report.outcome import Exit, exit_code, why_not_evaluated
 from promptopus.report.storage import read_report
-from promptopus.report.types import Report
 
 RUNS_SEARCHED = 30
 _FLAWED_TRIED = 5
@@ -69,7 +68,7 @@ def from_artifacts(github: GitHub, event: Event, search: Search, target: Path) -
             passed_over = passed_over or "is of a run that could not be evaluated"
         else:
             is_whole = search.is_selection or not report["meta"].get("filtered")
-            if is_whole and not _has_errors(report):
+            if is_whole and exit_code(report) != Exit.NOT_EVALUATED:
                 candidate.replace(target)
                 return found(run)
             # A selection has no record of the other cases, so a whole run with errors is better.
@@ -88,12 +87,6 @@ def from_artifacts(github: GitHub, event: Event, search: Search, target: Path) -
             f"runs on `{branch}`. Run it on pushes there. A new path or matrix leg starts anew."
         )
     return Baseline(notes=[note])
-
-
-def _has_errors(report: Report) -> bool:
-    """A fall that could not be confirmed also exits 4, and it too must fail only once."""
-    is_doubt = "gate" in report and report["gate"].get("canAccept")
-    return exit_code(report) == Exit.NOT_EVALUATED and not is_doubt
 
 
 def from_file(github: GitHub, event: Event, file: Path, target: Path) -> Baseline:

@@ -101,7 +101,7 @@ def test_a_fall_that_cannot_be_confirmed_gets_the_advice_and_fails_main_once(act
     write("good", "bad")
     job = action(events.pull_request())
     assert job.code == 4 and ADVICE in job.summary
-    assert [action(events.push()).code for _ in range(2)] == [4, 0]
+    assert [action(events.push()).code for _ in range(2)] == [3, 0]
 
 
 def test_a_label_stays_text(action, events, model):

@@ -60,7 +60,9 @@ def test_only_a_comparison_that_found_nothing_gets_a_tick():
     assert render(report_of()).startswith("### ⚪ Completed, with no gate")
     assert render(report_of(gate={})).startswith("### ⚪ No baseline")
     passed = render(against(report_of()))
-    assert passed.startswith("### ✅ No regression found") and "could have been missed" in passed
+    assert passed.startswith("### ✅ No regression found")
+    noisy = render(against(report_of(), lambda prompt: f"yes {prompt}"))
+    assert noisy.startswith("### ✅") and "could have been missed" in noisy
 
 
 def test_errors_are_not_shown_as_failures():

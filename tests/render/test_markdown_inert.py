@@ -98,7 +98,7 @@ def test_no_text_in_any_field_is_live_or_changes_the_layout(text):
     text = text if text.strip() and inert.printable(text).strip() else f"x{text}"
     awkward = page(text)
     awkward.assert_inert()
-    if len(text) < 100:  # Longer texts rightly push items out.
+    if len(inert.span(text, 100)) < 100:  # Longer texts rightly push items out.
         assert layout(awkward) == layout(page("plain"))
 
 
