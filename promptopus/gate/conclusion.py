@@ -54,7 +54,8 @@ def _advise(gate: GateResult, run: Run, findings: Findings, is_worse: bool) -> N
     elif is_worse and gate["canAccept"]:
         advice.append("If this change is deliberate, `--accept REASON` lets it through once.")
     cases = list(dict.fromkeys(cases))
-    if cases and len(cases) <= MOST_NAMED and not run.why_not_evaluated():
+    # Accepting most of a suite case by case would leave nothing to test.
+    if 0 < len(cases) <= min(MOST_NAMED, len(run.cases) / 2) and not run.why_not_evaluated():
         gate["blockingCases"] = cases
     gate["advice"] = list(dict.fromkeys(advice))
 
@@ -67,4 +68,4 @@ def _lasting_errors(run: Run) -> list[str]:
         if sample.failure and sample.failure.kind in _LASTING_ERRORS
         if is_gated(run.rules or {}, sample.column) and sample.case.id not in accepted_cases(run)
     }
-    return list(cases) if len(cases) < len(run.cases) / 2 else []
+    return list(cases)

@@ -44,7 +44,7 @@ def explain(
     for test in (checks + scores if checks else decision.fallen)[:_TESTS_NAMED]:
         fall = _fall(test, test.look)
         each = "one sample" if test.look.size == 1 else f"{test.look.size} samples"
-        fall += f", on {each} of each of {plural(test.look.cells, 'case')}"
+        fall += f", over {plural(test.look.cells, 'case')} with {each} each"
         say(findings.regressions, f"{fall}. Noise does not explain that ({_p(test)})")
     if decision.cases_block and _is_due_to(broken, decision.fallen, evidence):
         findings.blocking_cases += [case for case, _ in broken]
