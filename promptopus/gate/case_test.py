@@ -7,13 +7,13 @@ from typing import Literal, NamedTuple
 from promptopus.core.samples import Cell, Sample
 from promptopus.gate.evidence import CellSamples, Evidence, Wants, count_of
 from promptopus.gate.measures import compared_keys
-from promptopus.gate.statistics import Count, Pair, break_evidence
+from promptopus.gate.statistics import Count, Pair, break_evidence, fisher_worse
 
 SUSPICIOUS_DROP = 0.5 - 1e-9
 SIZES = (3, 6, 12, 24, 48, 96)
 """The samples that a suspect has after each round."""
 ENOUGH_TO_NAME, MOST_WITH_BASE, _MOST_IF_HOPELESS = 6, 24, 48
-_STRAY_PASSES, _WORTH_NOTING = 3, 50
+_STRAY_PASSES, _WORTH_NOTING = 3, 0.015
 MOST_NAMED = 25
 """Once a column has failed, how many of its suspects are still sampled."""
 
@@ -148,11 +148,13 @@ class CaseTest:
         needed = (1 + self._hard) / self._level
         if break_evidence(before, after) >= needed:
             return "broken"
-        at_worst = Count(after.passed, after.total + max(0, SIZES[-1] - asked))
-        if asked < SIZES[-1] and break_evidence(before, at_worst) >= needed:
+        # Would the most samples settle it, at this rate less a stray pass or two?
+        left = max(0, SIZES[-1] - asked)
+        passes = after.passed + max(0, after.passed - 2) * left // after.total
+        if left and break_evidence(before, Count(passes, after.total + left)) >= needed:
             return "open"
         if before.failed or after.passed > _STRAY_PASSES:
-            return "unconfirmed" if break_evidence(before, after) >= _WORTH_NOTING else "flaky"
+            return "unconfirmed" if fisher_worse(before, after) <= _WORTH_NOTING else "flaky"
         return "open" if asked < _MOST_IF_HOPELESS else "unproven"
 
     def _test_against_base(self, suspect: Suspect, samples: CellSamples) -> State:

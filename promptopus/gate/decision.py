@@ -1,10 +1,10 @@
 """Runs every column's tests in step, so that each round of fresh samples is drawn at once."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from promptopus.core.samples import Cell
-from promptopus.gate.case_test import CaseTest
-from promptopus.gate.evidence import Evidence, Wants
+from promptopus.gate.case_test import SIZES, CaseTest
+from promptopus.gate.evidence import CellSamples, Evidence, Wants, count_of, repeats_exactly
 from promptopus.gate.measures import Measure, measures_of
 from promptopus.gate.suite_test import SuiteTest
 
@@ -15,6 +15,7 @@ _DRIFT_LEVEL = 0.035
 # A change can break some cases and fix as many. Only the case test should object to that.
 _LEAST_NET_FALL, _LEAST_NET_FALL_ALONE = 1.0, 2.0
 _MASKING_RISE = 1.5
+_LUCKY_FIXES, _LUCKY_SHARE = 5, 0.25
 
 
 class ColumnDecision:
@@ -33,10 +34,15 @@ class ColumnDecision:
         ]
         watched = {cell: evidence.cells[cell] for cell in cells if cell not in evidence.replayed}
         self.cases = CaseTest(watched, evidence, share * CASE_LEVEL)
+        self._fixes = _confirming_fixes(watched) if evidence.sampler else {}
 
     @property
     def fallen(self) -> list[SuiteTest]:
         return [test for test in self.tests if test.state == "worse"]
+
+    @property
+    def suspected(self) -> list[SuiteTest]:
+        return [test for test in self.tests if test.state == "suspected"]
 
     def advance(self) -> Wants:
         """Look at the samples that were drawn, and say which are wanted next."""
@@ -49,7 +55,8 @@ class ColumnDecision:
         if self.fallen:  # The verdict is settled.
             for test in (test for test in self.tests if test.state == "open"):
                 test.state = "same"
-        wants = _merged(test.wants() for test in self.tests if test.state == "open")
+        wants = _merged([self._fixes, *(t.wants() for t in self.tests if t.state == "open")])
+        self._fixes = {}
         if any(test.is_asking_base for test in self.tests):
             return wants
         return _merged([wants, self.cases.update(bool(self.fallen) or not self.cases_block)])
@@ -58,6 +65,18 @@ class ColumnDecision:
 def decide(columns: Sequence[ColumnDecision], evidence: Evidence) -> None:
     while wants := _merged(column.advance() for column in columns):
         evidence.draw(wants)
+
+
+def _confirming_fixes(cells: Mapping[Cell, CellSamples]) -> Wants:
+    """A hard case passes now and then, and is not fixed by that. Many at once are no luck."""
+    fixed = [
+        cell
+        for cell, samples in cells.items()
+        if not (count_of(samples.head).failed or count_of(samples.record).passed)
+        and not repeats_exactly(samples.record)
+    ]
+    is_luck = len(fixed) <= max(_LUCKY_FIXES, len(cells) * _LUCKY_SHARE)
+    return {(cell, "head"): SIZES[0] for cell in fixed if is_luck}
 
 
 def _level(measure: Measure, measures: Sequence[Measure]) -> float:

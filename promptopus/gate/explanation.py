@@ -46,6 +46,11 @@ def explain(
         each = "one sample" if test.look.size == 1 else f"{test.look.size} samples"
         fall += f", over {plural(test.look.cells, 'case')} with {each} each"
         say(findings.regressions, f"{fall}. Noise does not explain that ({_p(test)})")
+    for test in decision.suspected[:1] if not decision.fallen else ():
+        say(
+            findings.notes,
+            f"{_fall(test, test.look)}. That is too close to noise to block ({_p(test)})",
+        )
     if decision.cases_block and _is_due_to(broken, decision.fallen, evidence):
         findings.blocking_cases += [case for case, _ in broken]
     for test in [test for test in decision.tests if test.state == "drifted"][:1]:

@@ -121,8 +121,10 @@ def detectable_drop(pairs: Sequence[Pair], level: float, head_size: int = 0) -> 
     noise = per_lost_case = 0.0
     for before, after in pairs:
         size, head = before.total + after.total, max(after.total, head_size)
-        rate = (before.passed + after.passed) / size
-        noise += rate * (1 - rate) * size / (size - 1) * (1 / before.total + 1 / head)
+        # Within each side, so that a real change is not taken for noise. One a side cannot tell.
+        within = sum(side.passed * side.failed / side.total for side in (before, after))
+        variance = within / (size - 2) if size > 2 else (before.passed != after.passed) / 2
+        noise += variance * (1 / before.total + 1 / head)
         per_lost_case += 1 / (before.total + head - 1) / len(pairs)
     z_squared = (NormalDist().inv_cdf(1 - level) + NormalDist().inv_cdf(_POWER)) ** 2
     half = z_squared * per_lost_case / 2

@@ -23,8 +23,9 @@ _FEWEST_SAMPLES = 16
 # The likelihood ratio under which a test passes. The dearer the next look, the higher.
 _PASS_BELOW, _PASS_BELOW_AT_MOST, _PASS_BELOW_A_CALL = 0.1, 0.5, 1 / 300
 _MOST_ERRORS = 0.2
+_WORTH_NOTING = 0.05
 
-State = Literal["open", "same", "worse", "drifted", "errored"]
+State = Literal["open", "same", "suspected", "worse", "drifted", "errored"]
 
 
 @dataclass
@@ -99,12 +100,14 @@ class SuiteTest:
         """Unless `is_thorough`, it looks again only if a fall is likelier than none."""
         self.look = look = look_at(self.measure, self._sides)
         size = look.size = self.size
-        if look.tails.worse <= self._levels.pop(size) and look.net_fall > self._least_net_fall:
+        level, is_fall = self._levels.pop(size), look.net_fall > self._least_net_fall
+        if is_fall and look.tails.worse <= level:
             self.state = "worse"
         elif self._has_many_errors(size):
             self.state = "errored"
         elif not self._levels or self._is_clear(size, is_thorough):
-            self.state = "drifted" if self._base_fell_too() else "same"
+            is_close = is_fall and look.tails.worse <= _WORTH_NOTING and look.ratio > 1
+            self.state = "suspected" if is_close else "drifted" if self._base_fell_too() else "same"
 
     def ask_base(self, level: float) -> None:
         """After a fall against the record, which may be the vendor's doing and not the change's."""

@@ -156,10 +156,11 @@ def _status(
 ) -> tuple[ChangeStatus | None, Fall | None]:
     samples, pairing = evidence.cells[cell], evidence.pairing
     now = count_of(samples.head)
+    is_lower = decision.fallen or decision.suspected
     if suspect := decision.cases.suspects.get(cell):
         status = _STATUSES.get(suspect.state, "unconfirmed")
-        return "unconfirmed" if decision.fallen and status == "flaky" else status, suspect.fall
-    if decision.fallen and now.failed and not evidence.is_exempt(cell):
+        return "unconfirmed" if is_lower and status == "flaky" else status, suspect.fall
+    if is_lower and now.failed and not evidence.is_exempt(cell):
         found = falls(samples.record, samples.head, compared_keys(samples))
         worst = max(found, key=lambda fall: fall.pair.drop, default=None)
         if worst and worst.pair.drop >= _NOTABLE_DROP:
