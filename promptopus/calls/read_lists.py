@@ -18,7 +18,7 @@ from promptopus.calls.sources import NOT_SOURCES, Outputs, hash_file
 from promptopus.core.files import own_outputs
 from promptopus.core.secrets import remember_environment
 from promptopus.plugins.modules import all_reads
-from promptopus.plugins.reads import Read, names_in, path_type, signature
+from promptopus.plugins.reads import Read, names_in, path_state, path_type, signature
 from promptopus.plugins.watching import environment_as_given
 
 _UNKNOWN = "unknown"
@@ -130,7 +130,7 @@ class ReadLists:
 
     def _file_holds(self, run: str, kind: str, place: list[str], then: str | None) -> bool:
         path = self._path(place)
-        if (path_type(str(path)) if kind == "path" else hash_file(path)) == then:
+        if (path_state(str(path)) if kind == "path" else hash_file(path)) == then:
             return True
         left = self._cache.note(f"left {run}") or {}
         if place[0] in left:

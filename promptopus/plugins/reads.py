@@ -56,6 +56,14 @@ def path_type(path: str) -> str | None:
         return None
 
 
+def path_state(path: str) -> str | None:
+    """With a link's target, since code that resolves the link then opens only that."""
+    try:
+        return f"link to {os.readlink(path)}"
+    except (OSError, ValueError):
+        return path_type(path)
+
+
 def names_in(folder: str) -> list[str] | None:
     try:
         return sorted(os.listdir(folder))

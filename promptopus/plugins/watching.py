@@ -6,6 +6,7 @@ a variable, so those two are wrapped.
 
 import contextlib
 import functools
+import glob
 import os
 import sys
 import threading
@@ -17,7 +18,7 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from promptopus.core.errors import is_users_file
-from promptopus.plugins.reads import Reads, names_in, path_type, signature
+from promptopus.plugins.reads import Reads, names_in, path_state, path_type, signature
 
 _SYSTEM = ("/proc/", "/sys/", "/dev/")
 _IMPORTERS = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "zipimport")
@@ -177,7 +178,15 @@ def _listed_folder(reads: Reads, given: Any) -> None:
 
 def _looked_for(reads: Reads, given: Any) -> None:
     if (path := _input(reads, given)) and path not in reads.written:
-        reads.add("path", path, path_type(path))
+        reads.add("path", path, path_state(path))
+
+
+def _globbed(reads: Reads, folder: Path, pattern: Any) -> None:
+    """From 3.13, pathlib looks for a pattern's literal end with the unwrapped `os.lstat`."""
+    above, name = os.path.split(pattern)
+    if not glob.has_magic(name):
+        for inner in glob.glob(above, root_dir=folder, recursive=True) or [above]:
+            _looked_for(reads, os.path.join(folder, inner, name))
 
 
 def _not_imported(reads: Reads, name: str, folders: Sequence[str]) -> None:
@@ -216,6 +225,7 @@ _EVENTS: dict[str, Callable[..., None]] = {
     "open": _opened,
     "sqlite3.connect": _connected,
     "import": _importing,
+    "pathlib.Path.glob": _globbed,
     "os.rename": _renamed,
     "os.mkdir": _made_folder,
     **dict.fromkeys(("os.listdir", "os.scandir"), _listed_folder),
@@ -252,18 +262,19 @@ class _LastFinder:
 class _Stat:
     """Not a function, which unlike the built-in would become a method of a class that holds it."""
 
-    def __init__(self, stat: Callable[..., os.stat_result]) -> None:
+    def __init__(self, stat: Callable[..., Any]) -> None:
         self._stat = stat
         functools.update_wrapper(self, stat)
         self.__module__ = "os"
-        for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+        features = os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks
+        for supported in (*features, os.supports_effective_ids):
             if stat in supported:
                 supported.add(self)
 
-    def __call__(self, path: Any, **options: Any) -> os.stat_result:
+    def __call__(self, path: Any, *mode: int, **options: Any) -> Any:
         if options.get("dir_fd") is None:
             _observe(_looked_for, path)
-        return self._stat(path, **options)
+        return self._stat(path, *mode, **options)
 
     def __reduce__(self) -> str:
         return self._stat.__name__
@@ -275,4 +286,4 @@ def _install() -> None:
     sys.addaudithook(_audit)
     sys.meta_path.append(_LastFinder())
     os.environ.__class__ = _Environment
-    os.stat, os.lstat = _Stat(os.stat), _Stat(os.lstat)
+    os.stat, os.lstat, os.access = _Stat(os.stat), _Stat(os.lstat), _Stat(os.access)
