@@ -43,6 +43,8 @@ class Cache:
         self._warn = warn
         self._lock = threading.Lock()
         self._oldest = time.time() - MAX_AGE_DAYS * 86400
+        self.not_before = 0.0
+        """Answers that were stored before this time are asked for again."""
         self._failures = 0
         self._damaged = False
         self._lookups = 0
@@ -52,6 +54,7 @@ class Cache:
 
     def get(self, key: bytes, max_age_s: float | None = None) -> GenerateResult | None:
         oldest = self._oldest if max_age_s is None else time.time() - max_age_s
+        oldest = max(oldest, self.not_before)
         if self._keys is not None and key not in self._keys:
             return None
         try:

@@ -90,6 +90,9 @@ class Stores:
             self._stores[target] = self._create(target)
         return self._stores[target]
 
+    def skip_older(self, time: float) -> None:
+        self._cache.not_before = time
+
     def close(self, is_finished: bool, tidy: bool) -> None:
         for store in filter(None, list(self._stores.values())):
             store.close(is_finished)
