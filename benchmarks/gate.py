@@ -91,6 +91,12 @@ class World:
             sample.case, sample.column, sample.request, sample.number, [answer], False, scores
         )
 
+    def can_grade(self, case: Case) -> bool:
+        return False
+
+    def skip_cached_before(self, time: float) -> None:
+        pass
+
     def can_ask(self, column: Column) -> bool:
         return True
 

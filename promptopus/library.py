@@ -10,15 +10,18 @@ from promptopus.core.errors import ConfigError
 from promptopus.core.samples import Run
 from promptopus.core.spec import Spec
 from promptopus.core.suites import EvalSuite, Plugins
+from promptopus.gate.freshness import without_stale_answers
 from promptopus.gate.latency import with_fresh_latency
 from promptopus.gate.record import first_record
 from promptopus.gate.verdict import GateOptions, gate_run, has_gate
 from promptopus.graders import check_built_in
 from promptopus.report.build import empty_run, report_of, with_gate, with_spares
+from promptopus.report.records import result_record
 from promptopus.report.restore import restore_run
 from promptopus.report.shards import add_spend, share_of
 from promptopus.report.shared import unpacked
 from promptopus.report.storage import read_report
+from promptopus.report.summary import summarize_columns
 from promptopus.report.types import GateResult, Report, Shard
 from promptopus.runner.options import RunEvent, RunOptions
 from promptopus.runner.sampler import Runner
@@ -131,6 +134,9 @@ def gate_merged(
     meta["spend"] = add_spend([meta["spend"], runner.ledger.spend()])
     if run.partial:
         meta["partial"] = run.partial
+    if run.samples != stored.samples:  # Some were asked again.
+        merged["results"] = list(map(result_record, run.samples))
+        merged["providers"] = summarize_columns(run.columns, run.samples)
     return with_gate(with_spares(merged, run.spares), gate)
 
 
@@ -156,6 +162,8 @@ def _unanswered_run(suite: EvalSuite, runner: Runner, shard: Shard | None) -> Ru
 
 
 def _gate_live(run: Run, base: Run | None, runner: Runner, gating: GateOptions) -> GateResult:
+    if base and gating.as_baseline and not run.why_not_evaluated():
+        run.samples = without_stale_answers(run, base, runner)
     gate, spares = gate_run(run, base, runner, gating)
     run.partial = runner.stopped_early() or run.partial
     gate["baselineAnswers"] = list(filter(runner.room.admit_old_answer, gate["baselineAnswers"]))

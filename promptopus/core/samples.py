@@ -179,6 +179,12 @@ class Sampler(Protocol):
     def can_ask(self, column: Column) -> bool:
         """Whether its provider can be asked with these settings, which may be a baseline's."""
 
+    def can_grade(self, case: Case) -> bool:
+        """Whether a baseline's case can have its checks made again. If so, `regrade` takes it."""
+
+    def skip_cached_before(self, time: float) -> None:
+        """From now on, what the cache stored before that Unix time is asked for again."""
+
     def draw(self, samples: Sequence[Sample], stage: Stage) -> list[Sample]:
         """Answered and graded."""
 

@@ -11,7 +11,7 @@ from promptopus.report.summary import summarize
 from promptopus.report.types import RuleResult
 
 GROWTH_RULES = ("maxCostIncrease", "maxLatencyIncrease")
-_AGAIN = ", measured again,"
+AGAIN = ", measured again,"
 
 
 def check_budgets(column: Column, evidence: Evidence) -> Iterator[RuleResult]:
@@ -47,7 +47,7 @@ def _p95(limit: float, column: Column, samples: Sequence[Sample], evidence: Evid
     what = "the p95 latency"
     if evidence.sampler and not holds(samples):
         samples = measured_again(spread_over(samples), evidence.sampler, holds)
-        what += _AGAIN
+        what += AGAIN
     return rule_result("maxP95Ms", limit, column, what, p95(samples), "{:,.0f} ms")
 
 
@@ -75,7 +75,7 @@ def _latency_growth(
         def holds(timed: Sequence[Sample]) -> bool:
             return is_kept("maxLatencyIncrease", limit, fresh_growth(timed) or 0)
 
-        value, what = fresh_growth(measured_again(wanted, evidence.sampler, holds)), what + _AGAIN
+        value, what = fresh_growth(measured_again(wanted, evidence.sampler, holds)), what + AGAIN
     return rule_result("maxLatencyIncrease", limit, column, what, value, "{:+.0%}")
 
 

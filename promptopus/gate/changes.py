@@ -1,7 +1,7 @@
 """How the suite itself changed, so that a pull request cannot pass by quietly weakening it."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from promptopus.core.text import plural, shorten, to_json
 from promptopus.gate.findings import quoted
@@ -15,6 +15,14 @@ _NAMED = 10
 Kind = Literal["weakens", "expects", "harmless"]
 """`weakens` may let a worse answer through. `expects` makes another answer the right one."""
 Change = tuple[str, Kind]
+_MOST_TELLING_FIRST: tuple[Kind, ...] = ("expects", "weakens", "harmless")
+
+
+class _CaseChange(NamedTuple):
+    what: str
+    kind: Kind
+    values: str = ""
+    """Shown unless they differ from case to case, as those of a template do."""
 
 
 def suite_changes(pairing: Pairing, expects_another: Collection[str]) -> list[SuiteChange]:
@@ -87,36 +95,52 @@ def _loosened(owner: str, was: Mapping[str, float], now: Mapping[str, float]) ->
 
 def _case_changes(pairing: Pairing, expects_another: Collection[str]) -> Iterator[Change]:
     before, after = pairing.base_cases, pairing.head_cases
-    affected: dict[Change, list[str]] = {
-        ("Removed", "weakens"): pairing.removed,
-        ("Not selected", "harmless"): pairing.left_out,
-        ("Added", "harmless"): [case for case in after if case not in before],
-        ("Renamed", "harmless"): [case for case, old in before.items() if old.id != case],
+    own_prompts = (
+        c for c in before if c in pairing.reworded and not (before[c].vars and after[c].vars)
+    )
+    listed = {
+        _CaseChange("Removed", "weakens"): pairing.removed,
+        _CaseChange("Not selected", "harmless"): pairing.left_out,
+        _CaseChange("Added", "harmless"): [case for case in after if case not in before],
+        _CaseChange("Renamed", "harmless"): [c for c, old in before.items() if old.id != c],
+        _CaseChange("The question changed", "expects"): [
+            c for c in before if c in pairing.asks_another
+        ],
+        _CaseChange("The prompt changed", "harmless"): list(own_prompts),
     }
-    for case_id, old in before.items():
-        new = after[case_id]
-        found: list[Change] = []
-        if old.critical and not new.critical:
-            found.append(("No longer critical", "weakens"))
-        found += [
-            (f"The {key} changed", "expects")
-            for key in ("reference", "source")
-            if not is_same(getattr(old, key), getattr(new, key))
-        ]
-        graders = pairing.graders_of(old), pairing.graders_of(new)
-        if all(graders) and graders[0] != graders[1]:
-            samples = (
-                s for name in pairing.head_columns for s in pairing.after.get((case_id, name), ())
-            )
-            labels = [score.name for s in samples for score in s.scores.values() if score.name]
-            is_new_answer = case_id in expects_another or case_id in pairing.rewritten
-            found += _grader_changes(*graders, labels, is_new_answer)
-        for change in dict.fromkeys(found):
-            affected.setdefault(change, []).append(case_id)
-    for (what, kind), cases in affected.items():
-        if cases:
-            names = ", ".join(map(quoted, cases[:_NAMED])) + (", …" if len(cases) > _NAMED else "")
-            yield f"{what}: {plural(len(cases), 'case')} ({names})", kind
+    found: dict[str, list[tuple[_CaseChange, str]]] = {}
+    for change, cases in listed.items():
+        found[change.what] = [(change, case) for case in cases]
+    for case_id in before:
+        for change in dict.fromkeys(_changes_of(case_id, pairing, case_id in expects_another)):
+            found.setdefault(change.what, []).append((change, case_id))
+    for what, changes in ((what, changes) for what, changes in found.items() if changes):
+        cases = list(dict.fromkeys(case for _, case in changes))
+        values, kinds = {one.values for one, _ in changes}, {one.kind for one, _ in changes}
+        names = ", ".join(map(quoted, cases[:_NAMED])) + (", …" if len(cases) > _NAMED else "")
+        # Old answers that fail an edit in one case show that it is no looser check.
+        kind = next(one for one in _MOST_TELLING_FIRST if one in kinds)
+        shown = values.pop() if len(values) == 1 else ""
+        yield f"{what}{shown}: {plural(len(cases), 'case')} ({names})", kind
+
+
+def _changes_of(case_id: str, pairing: Pairing, is_new_answer: bool) -> Iterator[_CaseChange]:
+    old, new = pairing.base_cases[case_id], pairing.head_cases[case_id]
+    if old.critical and not new.critical:
+        yield _CaseChange("No longer critical", "weakens")
+    for tag in (pairing.base.rules or {}).get("tags", ()):
+        if tag in old.tags and tag not in new.tags:
+            yield _CaseChange(f"No longer under the rule of the tag {quoted(tag)}", "weakens")
+    for key in ("reference", "source"):
+        if not is_same(getattr(old, key), getattr(new, key)):
+            yield _CaseChange(f"The {key} changed", "expects")
+    graders = pairing.graders_of(old), pairing.graders_of(new)
+    if all(graders) and graders[0] != graders[1]:
+        samples = (
+            s for name in pairing.head_columns for s in pairing.after.get((case_id, name), ())
+        )
+        labels = [score.name for s in samples for score in s.scores.values() if score.name]
+        yield from _grader_changes(*graders, labels, is_new_answer or case_id in pairing.rewritten)
 
 
 def _grader_changes(
@@ -124,7 +148,7 @@ def _grader_changes(
     after: Sequence[Mapping[str, Any]],
     labels: Sequence[str],
     is_new_answer: bool,
-) -> Iterator[Change]:
+) -> Iterator[_CaseChange]:
     """`labels` are the names that this run's checks go by."""
     added = [spec for spec in after if spec not in before]
     removed = [spec for spec in before if spec not in after]
@@ -138,11 +162,11 @@ def _grader_changes(
                 yield from _option_changes(old, new, labels, is_new_answer)
     for old in removed:
         options = {key: value for key, value in old.items() if key != "type"}
-        yield (
-            f"Grader {old.get('type')}{f' {_shown(options)}' if options else ''} was removed",
-            "weakens",
-        )
-    yield from ((f"Grader {spec.get('type')} was added", "harmless") for spec in added)
+        values = f" ({_shown(options)})" if options else ""
+        verb = "replaced" if added else "removed"
+        kind: Kind = "expects" if added and is_new_answer else "weakens"
+        yield _CaseChange(f"Grader {old.get('type')} was {verb}", kind, values)
+    yield from (_CaseChange(f"Grader {spec.get('type')} was added", "harmless") for spec in added)
 
 
 def _has_same_name(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
@@ -155,7 +179,7 @@ def _differs_only_in_name(old: Mapping[str, Any], new: Mapping[str, Any]) -> boo
 
 def _option_changes(
     old: Mapping[str, Any], new: Mapping[str, Any], labels: Sequence[str], is_new_answer: bool
-) -> Iterator[Change]:
+) -> Iterator[_CaseChange]:
     grader = str(old.get("type"))
     options = grader_options(grader)
     if _has_same_name(old, new) and new["name"] in labels:
@@ -167,10 +191,11 @@ def _option_changes(
             # A plugin's factory may read `name`, so only a first one is surely harmless.
             is_naming = key == "name" and (options.name_is_label or (was is None and now in labels))
             kind: Kind = "harmless" if verb == "tightened" or is_naming else "weakens"
-            # An expected value that the old answers still meet may just be a looser one.
-            if verb == "changed" and key in options.expected and is_new_answer:
+            # An edit that the old answers still pass may just be a looser check.
+            if verb == "changed" and is_new_answer and not is_naming:
                 kind = "expects"
-            yield f"Grader {grader}: {key} {verb} from {_shown(was)} to {_shown(now)}", kind
+            values = f" from {_shown(was)} to {_shown(now)}"
+            yield _CaseChange(f"Grader {grader}: {key} {verb}", kind, values)
 
 
 def _direction(side: str | None, was: Any, now: Any, spec: Mapping[str, Any]) -> str:
@@ -186,4 +211,7 @@ def _direction(side: str | None, was: Any, now: Any, spec: Mapping[str, Any]) ->
 
 
 def _shown(value: Any) -> str:
-    return "unset" if value is None else shorten(to_json(value), 60)
+    if value is None or isinstance(value, int | float):
+        return "unset" if value is None else to_json(value)
+    text = value if isinstance(value, str) else to_json(value)
+    return f"`{shorten(text, 60).replace('`', chr(39))}`"

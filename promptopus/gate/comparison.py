@@ -8,7 +8,12 @@ from promptopus.gate.decision import ColumnDecision, decide
 from promptopus.gate.evidence import Evidence
 from promptopus.gate.explanation import explain, sensitivity
 from promptopus.gate.findings import Findings, about
-from promptopus.gate.gaps import baseline_is_too_broken, check_new_errors, check_regrading
+from promptopus.gate.gaps import (
+    baseline_is_too_broken,
+    check_new_errors,
+    check_regrading,
+    check_unmade_checks,
+)
 from promptopus.gate.measures import measures_of
 from promptopus.gate.regrading import Regraded
 from promptopus.gate.rules import accepted_cases
@@ -44,6 +49,7 @@ def compare(
     watched = [name for name in cells if name in gated]
     gated_cells = [cell for name in watched for cell in cells[name]]
     check_regrading(evidence, regraded, gated_cells, findings)
+    check_unmade_checks(evidence, regraded, gated_cells, findings)
     check_new_errors(evidence, gated_cells, findings)
     cases_block = rules.get("brokenCases") != "report"
     decisions = _decided({name: cells[name] for name in watched}, evidence, cases_block)
@@ -54,13 +60,14 @@ def compare(
         if _check_unchanged(name, cells[name], evidence, findings):
             drifted.add(name)
         explain(name, decisions[name], evidence, findings, name in drifted)
+        drifted.update(name for test in decisions[name].tests if test.state == "drifted")
         broken_new += check_unpaired(name, cells[name], evidence, regraded, findings)
-    if (
-        evidence.sampler and not evidence.asks_base
-    ):  # It must fail in a way that lets it become the next baseline.
+    # A run of the base branch must fail in a way that lets it become the next baseline.
+    if evidence.sampler and not evidence.asks_base:
         findings.regressions, findings.doubts = findings.regressions + findings.doubts, []
-    columns = [
-        column_comparison(name, decisions[name], evidence, name in gated, name in drifted)
+    columns: list[ColumnComparison] = [
+        column_comparison(name, decisions[name], evidence, name in gated)
+        | {"isRegraded": bool(regraded.changed and evidence.sampler), "drifted": name in drifted}
         for name in cells
     ]
     is_empty = baseline_is_too_broken(evidence, gated_cells, findings) or not any(

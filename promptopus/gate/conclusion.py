@@ -1,7 +1,7 @@
 """From findings and rules to the gate's outcome, with its reasons and what to do about them."""
 
 from promptopus.core.samples import Run
-from promptopus.gate.budgets import GROWTH_RULES
+from promptopus.gate.budgets import AGAIN, GROWTH_RULES
 from promptopus.gate.case_test import MOST_NAMED
 from promptopus.gate.findings import Findings, about
 from promptopus.gate.rules import accepted_cases, is_gated
@@ -27,13 +27,16 @@ def conclude(gate: GateResult, run: Run, findings: Findings, accept: str | None)
     if accept and (worse or doubts):
         gate["acceptance"] = {"reason": accept, "findings": worse + doubts}
         worse, doubts, findings.advice, findings.blocking_cases = [], [], [], []
-    failures, unknowns = worse + broken_rules, doubts + findings.unknowns
+    # What a run that stopped early left unsampled is no error.
+    failures, unknowns = worse + broken_rules, [] if run.partial else doubts + findings.unknowns
     if blocking or (unknowns and not failures):
         gate["verdict"], gate["outcome"] = "could-not-evaluate", "could-not-evaluate"
     elif failures:
         gate["outcome"] = "failed"
         if unknowns and not findings.regressions:
             gate["verdict"] = "could-not-evaluate"
+    timed = (r for r in gate["rules"] if r["outcome"] == "passed" and AGAIN in r["detail"])
+    findings.notes += said(list(timed), "passed")
     reasons = blocking + failures + unknowns
     gate["reasons"], gate["notes"] = reasons[:_REASONS_SHOWN], findings.notes
     if len(reasons) > _REASONS_SHOWN:

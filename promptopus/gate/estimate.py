@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from promptopus.core.messages import Answer
 from promptopus.core.samples import Cell, Column, Run, Sample, Score, Stage
+from promptopus.core.suites import Case
 from promptopus.gate.case_test import sample_budget
 from promptopus.gate.evidence import Evidence, repeats_exactly
 from promptopus.gate.gaps import TRIES_AFTER_AN_ERROR
@@ -109,6 +110,12 @@ class _RecordSampler:
 
     def time(self, samples: Sequence[Sample]) -> list[Sample]:
         return list(samples)
+
+    def can_grade(self, case: Case) -> bool:
+        return False
+
+    def skip_cached_before(self, time: float) -> None:
+        pass
 
     def can_ask(self, column: Column) -> bool:
         return True

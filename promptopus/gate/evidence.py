@@ -9,6 +9,7 @@ from promptopus.core.messages import Request
 from promptopus.core.samples import Cell, Column, Sample, Sampler, Stage, by_cell
 from promptopus.core.secrets import redact, was_redacted
 from promptopus.core.text import canonical, digest
+from promptopus.gate.edited_checks import Edit, with_either
 from promptopus.gate.latency import with_fresh_latency
 from promptopus.gate.pairing import Pairing, is_same
 from promptopus.gate.statistics import Count
@@ -74,14 +75,14 @@ class Evidence:
         records: Mapping[Cell, list[Sample]],
         sampler: Sampler | None,
         asks_base: bool,
+        edits: Mapping[Cell, Edit] | None = None,
     ) -> None:
         self.pairing, self.sampler, self.asks_base = pairing, sampler, asks_base
-        self.cells = {
-            c: CellSamples([*own], records.get(c, [])) for c, own in pairing.after.items()
-        }
-        # Shards may have drawn some. In a stored report, spares may be of earlier commits.
-        for cell, drawn in by_cell(pairing.head.spares if sampler else ()).items():
-            self.cells[cell].head += drawn
+        self._edits = edits or {}
+        # Shards may have drawn spares. In a stored report, they may be of earlier commits.
+        own = [*pairing.head.samples, *(pairing.head.spares if sampler else ())]
+        heads = by_cell(with_either(own, self._edits, sampler))
+        self.cells = {cell: CellSamples(heads[cell], records.get(cell, [])) for cell in heads}
         self._retired: set[str] = set()
         self._can_ask = cache(self._can_ask_column)
         self._is_asked_alike = cache(self._compare_requests)
@@ -91,8 +92,17 @@ class Evidence:
 
     def is_exempt(self, cell: Cell) -> bool:
         """Whether no difference in it can be this change's doing."""
-        is_fixed = self.asks_base and self.pairing.head_columns[cell[1]].is_fixed_model
-        return cell in self.replayed or (is_fixed and self._is_unchanged(cell))
+        if cell in self.replayed:
+            return True
+        is_fixed = (
+            self.pairing.head_columns[cell[1]].is_fixed_model or self.cells[cell].head[0].cached
+        )
+        return (
+            self.asks_base
+            and is_fixed
+            and cell in self.pairing.results
+            and self._is_unchanged(cell)
+        )
 
     def can_ask_base(self, cell: Cell, even_unchanged: bool = False) -> bool:
         # Asking an unchanged request again would only compare today's model with itself.
@@ -124,6 +134,7 @@ class Evidence:
         if not (wanted and self.sampler):
             return
         drawn = with_fresh_latency(self.sampler.draw(wanted, stage), self.sampler)
+        drawn = with_either(drawn, self._edits, self.sampler)
         for samples, sample in zip(places, drawn, strict=True):
             samples.append(sample)
         for name in {cell[1] for cell, side in wants if side == "base"}:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from promptopus.core.samples import Cell, Sample
 from promptopus.core.text import plural
 from promptopus.gate.decision import ColumnDecision
+from promptopus.gate.edited_checks import EITHER
 from promptopus.gate.evidence import Evidence
 from promptopus.gate.findings import Findings, about, named
 from promptopus.gate.suite_test import Look, SuiteTest, look_at
@@ -51,7 +52,7 @@ def explain(
             findings.notes,
             f"{_fall(test, test.look)}. That is too close to noise to block ({_p(test)})",
         )
-    if decision.cases_block and _is_due_to(broken, decision.fallen, evidence):
+    if decision.cases_block and _is_due_to(set(broken), decision.fallen, evidence):
         findings.blocking_cases += [case for case, _ in broken]
     for test in [test for test in decision.tests if test.state == "drifted"][:1]:
         assert test.fall
@@ -101,7 +102,7 @@ def sensitivity(
     return notes
 
 
-def _is_due_to(broken: Sequence[Cell], fallen: Sequence[SuiteTest], evidence: Evidence) -> bool:
+def _is_due_to(broken: set[Cell], fallen: Sequence[SuiteTest], evidence: Evidence) -> bool:
     """Whether the column would pass without these cases."""
 
     def others(cell: Cell) -> tuple[list[Sample], list[Sample]]:
@@ -114,6 +115,8 @@ def _is_due_to(broken: Sequence[Cell], fallen: Sequence[SuiteTest], evidence: Ev
 
 def _fall(test: SuiteTest, look: Look) -> str:
     label = f"`{test.measure.label}`"  # It often holds double quotes.
+    if test.measure.label == EITHER:
+        label = "the edited check or its old form"
     change = f"from {_figure(test, look.before)} to {_figure(test, look.after)}"
     if test.measure.kind == "score":
         return f"the mean score of {label} fell {change}"

@@ -4,12 +4,14 @@ from collections.abc import Collection, Sequence
 
 from promptopus.core.samples import Cell
 from promptopus.core.text import plural
-from promptopus.gate.evidence import Evidence, count_of
+from promptopus.gate.evidence import CellSamples, Evidence, answer_of, count_of, repeats_exactly
 from promptopus.gate.findings import Findings, named
+from promptopus.gate.pairing import is_same
 from promptopus.gate.regrading import Regraded
 from promptopus.gate.rules import limits_for
 
 _MOST_LOST = 0.2
+_FEWEST_GAINS, _SHARE_OF_GAINS = 3, 0.2
 TRIES_AFTER_AN_ERROR = 4
 
 
@@ -41,6 +43,33 @@ def check_regrading(
         findings.unknowns.append(
             f"Failing, with a baseline that could not be graded again: {named(lost)}."
         )
+
+
+def check_unmade_checks(
+    evidence: Evidence, regraded: Regraded, gated: Sequence[Cell], findings: Findings
+) -> None:
+    """A plugin's old code or an old judge cannot grade the new answers. If both sides fail the new
+    check, all is well only as long as the answers have not changed."""
+    edits = {c: e.keys for c in gated if (e := regraded.edits.get(c)) and e.old_case is None}
+    heads = {cell: count_of(evidence.cells[cell].head, keys) for cell, keys in edits.items()}
+    gains = sum(
+        heads[cell].passed > 0 and not count_of(evidence.cells[cell].record, keys).passed
+        for cell, keys in edits.items()
+    )
+    was_adapted = gains >= max(_FEWEST_GAINS, _SHARE_OF_GAINS * len(edits))
+
+    def has_new_answer(samples: CellSamples) -> bool:
+        is_same_answer = is_same(answer_of(samples.record[0]), answer_of(samples.head[0]))
+        return repeats_exactly(samples.record[:2]) and not is_same_answer
+
+    failing = [cell for cell, count in heads.items() if count.total and not count.passed]
+    if cells := [c for c in failing if was_adapted or has_new_answer(evidence.cells[c])]:
+        findings.doubts.append(
+            "These passed before, and now give other answers that fail a changed grader, whose old "
+            f"form cannot be run on them: {named(cells)}."
+        )
+        findings.advice.append("Change a grader's code or the judge in a pull request of its own.")
+        findings.blocking_cases += [case for case, _ in cells]
 
 
 def check_new_errors(evidence: Evidence, gated: Sequence[Cell], findings: Findings) -> None:

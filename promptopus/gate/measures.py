@@ -10,7 +10,7 @@ from promptopus.core.samples import Cell, Sample
 from promptopus.gate.evidence import CellSamples, count_of
 from promptopus.gate.statistics import Pair
 
-_FEWEST_SHARING = 3
+FEWEST_SHARING = 3
 
 Sides = Callable[[Cell], tuple[Sequence[Sample], Sequence[Sample]]]
 """The samples of the base and of the head that a test may use."""
@@ -71,7 +71,7 @@ def measures_of(cells: Mapping[Cell, CellSamples]) -> list[Measure]:
         for place, (key, score) in enumerate(head.scores.items()):
             if key in keys:
                 kind = str(specs[place].get("type")) if place < len(specs) else score.grader_id
-                group = key if score.name or uses[key] >= _FEWEST_SHARING else kind
+                group = key if score.name or uses[key] >= FEWEST_SHARING else kind
                 groups.setdefault(group, {}).setdefault(cell, []).append(key)
                 labels.setdefault(group, set()).add(score.name or score.grader_id)
                 scores = (s.scores[key] for s in (*samples.record, head) if key in s.scores)

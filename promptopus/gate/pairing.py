@@ -1,7 +1,7 @@
 """Which of the baseline's cases and columns stand against which of this run's."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from promptopus.core.samples import Cell, Column, Run, Sample, by_cell
@@ -11,6 +11,7 @@ from promptopus.core.text import canonical, digest
 from promptopus.suite.schema import grader_options
 
 Grader = dict[str, Any]
+_COMPARED = 20_000  # Characters of a prompt; comparing takes time by the square.
 
 
 def is_same(stored: Any, live: Any) -> bool:
@@ -32,7 +33,13 @@ class Pairing:
         self.left_out = [case for case in gone if head.leaves_out(case)]
         self.removed = [case for case in gone if not head.leaves_out(case)]
         self._graders: dict[tuple[int, ...], list[Grader]] = {}
-        self.rewritten = {case for case in self.base_cases if self._is_rewritten(case)}
+        self.reworded = {
+            case
+            for case, old in self.base_cases.items()
+            if not is_same(old.request.prompt, self.head_cases[case].request.prompt)
+        }
+        self.asks_another = {case for case in self.reworded if self._has_new_variables(case)}
+        self.rewritten = {case for case in self.reworded if self._is_rewritten(case)}
         """A new question with a new right answer, which the old answers need not give."""
         self.after = by_cell(head.samples)
         self.results = self._of_baseline(base.samples)
@@ -46,7 +53,7 @@ class Pairing:
             self._graders[identity] = [redact(spec.to_dict()) for spec in case.graders]
         return self._graders[identity]
 
-    def has_new_expectation(self, case_id: str) -> bool:
+    def _has_new_expectation(self, case_id: str) -> bool:
         now = redact(_expected(self.head_cases[case_id]))
         stated = (one for one in _expected(self.base_cases[case_id]) if one[1] is not None)
         # A check that was only removed states nothing new.
@@ -61,14 +68,14 @@ class Pairing:
             if (own := stored.get((self.base_cases[case].id, self.base_columns[column].name)))
         }
 
+    def _has_new_variables(self, case_id: str) -> bool:
+        old, new = self.base_cases[case_id].vars, self.head_cases[case_id].vars
+        return any(not is_same(old[name], new[name]) for name in old.keys() & new.keys())
+
     def _is_rewritten(self, case_id: str) -> bool:
-        old, new = self.base_cases[case_id], self.head_cases[case_id]
-        if is_same(old.request.prompt, new.request.prompt):
-            return False
-        shared = old.vars.keys() & new.vars.keys()
-        if shared and all(is_same(old.vars[name], new.vars[name]) for name in shared):
-            return False  # Only the template around the question was reworded.
-        return self.has_new_expectation(case_id)
+        """Not if only the template around the same variables was reworded."""
+        shared = self.base_cases[case_id].vars.keys() & self.head_cases[case_id].vars.keys()
+        return (case_id in self.asks_another or not shared) and self._has_new_expectation(case_id)
 
 
 def _expected(case: Case) -> list[Any]:
@@ -136,12 +143,42 @@ def _pair_columns(base: Run, head: Run) -> Mapping[str, Column]:
     if head.selects_providers:
         return paired
     gone = [column for column in base.columns if column.name not in paired]
+    new = [column for column in head.columns if column.name not in paired]
     for trait in ("provider", "model"):
-        for column in (column for column in head.columns if column.name not in paired):
-            if alike := [old for old in gone if getattr(old, trait) == getattr(column, trait)]:
-                free = (old for old in alike if old not in paired.values())
-                paired[column.name] = next(free, alike[0])
-    gone = [column for column in gone if column not in paired.values()]
-    new = [column.name for column in head.columns if column.name not in paired]
+        for value in dict.fromkeys(getattr(column, trait) for column in new):
+            old, own = ([c for c in side if getattr(c, trait) == value] for side in (gone, new))
+            if old:
+                paired |= _pair_by_prompt(base, old, head, own)
+                new = [column for column in new if column not in own]
+        gone = [column for column in gone if column not in paired.values()]
     # Columns are often named after their model, so a new model comes with a new name.
-    return paired | dict(zip(new, gone, strict=False))
+    return paired | {column.name: old for column, old in zip(new, gone, strict=False)}
+
+
+def _pair_by_prompt(
+    base: Run, gone: Sequence[Column], head: Run, new: Sequence[Column]
+) -> dict[str, Column]:
+    """Each takes the one that it is most like. Only one that is the very same is not shared."""
+    from rapidfuzz.fuzz import ratio
+
+    def wording(run: Run, column: Column) -> str:
+        requests = (case.requests.get(column.variant, case.request) for case in run.cases[:1])
+        texts = (str(text) for one in requests for text in (one.system_prompt or "", one.prompt))
+        return " ".join([column.model, *texts])
+
+    old = {column.name: wording(base, column) for column in gone}
+    likeness = {
+        (column.name, other.name): 101
+        if text == old[other.name]
+        else ratio(text[:_COMPARED], old[other.name][:_COMPARED])
+        for column in new
+        for text in [redact(wording(head, column))]
+        for other in gone
+    }
+    paired: dict[str, Column] = {}
+    for column in sorted(new, key=lambda c: -max(likeness[c.name, o.name] for o in gone)):
+        free = [other for other in gone if other not in paired.values()]
+        shared = [o for name, o in paired.items() if likeness[name, o.name] <= 100]
+        if others := free or shared:
+            paired[column.name] = max(others, key=lambda o: likeness[column.name, o.name])
+    return paired

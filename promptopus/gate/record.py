@@ -1,11 +1,13 @@
 """A baseline's record: the last samples of each case on the base branch."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from promptopus.core.samples import Cell, Run, Sample, Sampler
 from promptopus.gate.case_test import ENOUGH_TO_NAME, SUSPICIOUS_DROP, falls, next_size
-from promptopus.gate.evidence import Evidence, Wants, count_of, repeats_exactly
+from promptopus.gate.edited_checks import without_either
+from promptopus.gate.evidence import Evidence, Wants, answer_of, count_of, repeats_exactly
 from promptopus.gate.measures import compared_keys, measures_of
 from promptopus.gate.pairing import Pairing
 from promptopus.gate.rules import is_gated
@@ -24,25 +26,29 @@ def carry_on(
     """The record of each cell in these columns, less the run's own samples. The newest come first.
 
     A record starts again where the base is no longer what it shows: in the `restarted` columns,
-    in one that clearly rose, and in a case that changed either way.
+    in one that clearly rose, and in a case that changed either way. Never in a replayed case.
     """
-    kept: dict[Cell, Sequence[Sample]] = {}
-    by_column = {name: [cell for cell in evidence.cells if cell[1] == name] for name in columns}
-    for name, cells in by_column.items():
-        if name not in restarted and not _has_risen(evidence, cells):
-            kept |= {cell: own for cell in cells if (own := _earlier(evidence, cell))}
-    for cell in _changed_cases(evidence, [cell for cell in kept if cell not in evidence.replayed]):
-        del kept[cell]
-    cells = [cell for own in by_column.values() for cell in own]
-    _start(evidence, [cell for cell in cells if cell not in kept and cell not in evidence.replayed])
+    cells = [cell for cell in evidence.cells if cell[1] in columns]
+    changed: set[Cell] = set()
+    for name in columns if evidence.sampler else ():
+        own = [
+            c
+            for c in cells
+            if c[1] == name and c not in evidence.replayed and evidence.cells[c].record
+        ]
+        is_new = name in restarted or _has_risen(evidence, own)
+        changed.update(own if is_new else _changed_cases(evidence, own))
+    _fill(evidence, cells, changed)
     repeat, spares = evidence.pairing.head.repeat, []
     rules = evidence.pairing.head.rules or {}
     room = max(LENGTH - repeat, int(rules.get("spareSamples", 0)))
     for cell in cells:
         fresh = [s for s in evidence.cells[cell].head[repeat:] if s.outcome in ("pass", "fail")]
         spares += [
-            replace(sample, number=repeat + place, cached=False, judge_usage=None)
-            for place, sample in enumerate([*fresh, *kept.get(cell, ())][: max(0, room)])
+            replace(without_either(sample), number=repeat + place, cached=False, judge_usage=None)
+            for place, sample in enumerate(
+                [*fresh, *_earlier(evidence, cell, changed)][: max(0, room)]
+            )
         ]
     return spares
 
@@ -54,17 +60,19 @@ def first_record(run: Run, sampler: Sampler) -> list[Sample]:
     return carry_on(Evidence(Pairing(Run((), ()), run), {}, sampler, False), gated, ())
 
 
-def _earlier(evidence: Evidence, cell: Cell) -> list[Sample]:
-    samples = evidence.cells[cell]
-    record = samples.record
-    if cell in evidence.replayed:  # Those answers are this run's own, and must not count twice.
-        record = record[min(len(evidence.pairing.results[cell]), evidence.pairing.head.repeat) :]
-    checks = len(samples.head[0].case.graders)
-    return [s for s in record if len(s.scores) == checks and s.outcome in ("pass", "fail")]
+def _earlier(evidence: Evidence, cell: Cell, changed: Collection[Cell]) -> list[Sample]:
+    """The samples to carry on. One that this run replayed must not count twice."""
+    samples, kept = evidence.cells[cell], []
+    replayed = Counter(answer_of(sample) for sample in samples.head if sample.cached)
+    for sample in map(without_either, () if cell in changed else samples.record):
+        if len(sample.scores) == len(sample.case.graders) and sample.outcome in ("pass", "fail"):
+            replayed[answer_of(sample)] -= 1
+            kept += [sample] if replayed[answer_of(sample)] < 0 else []
+    return kept
 
 
 def _has_risen(evidence: Evidence, cells: Sequence[Cell]) -> bool:
-    own = {cell: evidence.cells[cell] for cell in cells if cell not in evidence.replayed}
+    own = {cell: evidence.cells[cell] for cell in cells}
     measures = measures_of(own)
     looks = (look_at(m, lambda cell: (own[cell].record, own[cell].head)) for m in measures)
     return any(look.tails.better <= _COLUMN_ROSE and look.net_fall < 0 for look in looks)
@@ -90,14 +98,22 @@ def _changed_cases(evidence: Evidence, cells: Sequence[Cell]) -> Iterator[Cell]:
         cells = [cell for cell, _ in wants]
 
 
-def _start(evidence: Evidence, cells: Sequence[Cell]) -> None:
-    """Where every answer of a column repeats exactly, more samples would tell nothing."""
+def _fill(evidence: Evidence, cells: Sequence[Cell], changed: Collection[Cell]) -> None:
+    """Brings short records up to their first length, unless a column's answers all repeat."""
     head = evidence.pairing.head
-    answered = [cell for cell in cells if not evidence.cells[cell].head[0].failure]
+    cells = [cell for cell in cells if not evidence.cells[cell].head[0].failure]
+    earlier = {cell: _earlier(evidence, cell, changed) for cell in cells}
+
+    def draw_up_to(length: int, short: Sequence[Cell]) -> None:
+        evidence.draw({(cell, "head"): length - len(earlier[cell]) for cell in short}, "spares")
+
     if "spareSamples" in (rules := head.rules or {}):
-        size = head.repeat + int(rules["spareSamples"])
-        evidence.draw({(cell, "head"): size for cell in answered}, "spares")
-        return
-    evidence.draw({(cell, "head"): _REPEATED_LENGTH for cell in answered}, "spares")
-    noisy = {cell[1] for cell in answered if not repeats_exactly(evidence.cells[cell].head)}
-    evidence.draw({(cell, "head"): FIRST_LENGTH for cell in answered if cell[1] in noisy}, "spares")
+        new = [cell for cell in cells if not earlier[cell]]
+        return draw_up_to(head.repeat + int(rules["spareSamples"]), new)
+    draw_up_to(_REPEATED_LENGTH, cells)
+    noisy = set()
+    for cell in cells:
+        record = [*evidence.cells[cell].head, *earlier[cell]]
+        if len(record) < FIRST_LENGTH and len(set(map(answer_of, record))) == len(record):
+            noisy.add(cell[1])
+    return draw_up_to(FIRST_LENGTH, [cell for cell in cells if cell[1] in noisy])

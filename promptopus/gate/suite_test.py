@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Literal
 
 from promptopus.core.samples import Cell, Sample
-from promptopus.gate.evidence import Evidence, Wants, repeats_exactly
+from promptopus.gate.evidence import Evidence, Wants, count_of, repeats_exactly
 from promptopus.gate.measures import Measure, Sides, ever_passed
 from promptopus.gate.rules import limits_for
 from promptopus.gate.statistics import Tails, likelihood_ratio, net_fall, score_test, suite_test
@@ -138,7 +138,9 @@ class SuiteTest:
         if not self._evidence.can_ask_base(cell):
             return samples.record, samples.head[:size]
         if self.fall:
-            return samples.base[:size], samples.head[:size]
+            # Errors of the base must not take a case that fell out of the test.
+            fresh = samples.base[:size]
+            return fresh if count_of(fresh).total else samples.record, samples.head[:size]
         lacking = max(0, size - len(samples.record))
         return [*samples.record, *samples.base[:lacking]], samples.head[:size]
 

@@ -7,8 +7,9 @@ from typing import Any
 from promptopus.core.samples import Cell, Sample
 from promptopus.gate.case_test import Fall, falls
 from promptopus.gate.decision import ColumnDecision
+from promptopus.gate.edited_checks import without_either
 from promptopus.gate.evidence import CellSamples, Evidence, answer_of, count_of
-from promptopus.gate.measures import Measure, compared_keys, measures_of
+from promptopus.gate.measures import Measure, Sides, compared_keys, measures_of
 from promptopus.gate.pairing import is_same
 from promptopus.gate.regrading import Regraded
 from promptopus.gate.statistics import LEAST_POINTS_LOST, Count, Pair, detectable_drop
@@ -21,39 +22,41 @@ from promptopus.report.types import (
     ChangeStatus,
     CheckComparison,
     ColumnComparison,
+    ProviderSummary,
     ScoreChange,
     Tally,
 )
 
-_BETTER_LEVEL = 0.025
+_BETTER_LEVEL = 0.01
 _NOTABLE_DROP = 0.2
 _NOTABLE_SCORE_CHANGE, _SCORE_CHANGES_KEPT = 0.1 - 1e-9, 20
 _STATUSES: dict[str, ChangeStatus] = {"broken": "broken", "drifted": "drifted", "flaky": "flaky"}
 
 
 def column_comparison(
-    name: str, decision: ColumnDecision, evidence: Evidence, is_gated: bool, has_drifted: bool
+    name: str, decision: ColumnDecision, evidence: Evidence, is_gated: bool
 ) -> ColumnComparison:
     pairing, whole = evidence.pairing, decision.tests[0]
     cells = _compared(name, evidence)
     measures = measures_of(cells)
-    pairs = measures[0].pairs(lambda cell: (cells[cell].record, cells[cell].head))
-    results = [s for cell in pairs for s in cells[cell].record[: len(pairing.results[cell])]]
+    # A suspect has more samples because it failed, so only those that every case has are fair.
+    size = min(test.look.size for test in decision.fallen or [whole])
+    sides = _sides(cells, max(size, pairing.head.repeat))
+    pairs = measures[0].pairs(sides)
     has_risen = whole.look.tails.better <= _BETTER_LEVEL and whole.look.net_fall < 0
     return {
         "providerName": name,
         "baselineName": pairing.base_columns[name].name,
         "gated": is_gated,
         "pairedCases": len(pairs),
-        "before": summarize(pairing.base_columns[name], results),
+        "before": _base_summary(name, list(pairs), evidence),
         "after": summarize(
             pairing.head_columns[name], [s for c in pairs for s in pairing.after[c]]
         ),
         "pValue": min(test.look.tails.worse for test in decision.fallen or [whole]),
         "change": "worse" if decision.fallen else "better" if has_risen else "same",
         "detectableDrop": _detectable_drop(list(pairs.values()), whole.level, evidence),
-        "checks": list(_checks(measures, cells, decision)),
-        "drifted": has_drifted or any(test.state == "drifted" for test in decision.tests),
+        "checks": list(_checks(measures, sides, decision)),
     }
 
 
@@ -80,7 +83,7 @@ def score_changes(evidence: Evidence) -> Iterator[ScoreChange]:
         cells = _compared(name, evidence)
         found: list[ScoreChange] = []
         for measure in (one for one in measures_of(cells) if one.kind == "score"):
-            for cell, sides in measure.scores(_all_of(cells)).items():
+            for cell, sides in measure.scores(_sides(cells, None)).items():
                 before, after = map(fmean, sides)
                 if abs(after - before) >= _NOTABLE_SCORE_CHANGE and cell not in evidence.replayed:
                     names: Any = {"caseId": cell[0], "providerName": name, "check": measure.label}
@@ -125,18 +128,30 @@ def _compared(name: str, evidence: Evidence) -> dict[Cell, CellSamples]:
     return {cell: own for cell, own in evidence.cells.items() if cell[1] == name and own.record}
 
 
-def _all_of(cells: Mapping[Cell, CellSamples]) -> Any:
-    return lambda cell: (cells[cell].record, cells[cell].head)
+def _sides(cells: Mapping[Cell, CellSamples], size: int | None) -> Sides:
+    return lambda cell: (cells[cell].record, cells[cell].head[:size])
+
+
+def _base_summary(name: str, cells: Sequence[Cell], evidence: Evidence) -> ProviderSummary:
+    """Of the baseline's own run, but with the record's share of passing cases, as tested."""
+    results, rates = [], []
+    for cell in cells:
+        record = evidence.cells[cell].record
+        results += (own := record[: len(evidence.pairing.results[cell])])
+        count = count_of(own if cell in evidence.replayed else record, list(own[0].scores) or None)
+        rates += [count.rate] if count.total else []
+    summary = summarize(evidence.pairing.base_columns[name], list(map(without_either, results)))
+    return summary | {"casePassRate": fmean(rates)} if rates else summary
 
 
 def _checks(
-    measures: Sequence[Measure], cells: Mapping[Cell, CellSamples], decision: ColumnDecision
+    measures: Sequence[Measure], sides: Sides, decision: ColumnDecision
 ) -> Iterator[CheckComparison]:
     scored = {one.label: one for one in measures if one.kind == "score"}
     checks = [one for one in measures if one.kind == "check"]
     fallen = {test.measure.label for test in decision.fallen}
     for measure in checks:
-        if not (pairs := measure.pairs(_all_of(cells)).values()):
+        if not (pairs := measure.pairs(sides).values()):
             continue
         check: CheckComparison = {
             "check": measure.label,
@@ -145,7 +160,7 @@ def _checks(
             "passRateAfter": fmean(pair.after.rate for pair in pairs),
             "worse": measure.label in fallen or (len(checks) == 1 and bool(fallen)),
         }
-        if measure.label in scored and (scores := measure.scores(_all_of(cells)).values()):
+        if measure.label in scored and (scores := measure.scores(sides).values()):
             check["scoreBefore"] = fmean(fmean(before) for before, _ in scores)
             check["scoreAfter"] = fmean(fmean(after) for _, after in scores)
         yield check
@@ -174,9 +189,13 @@ def _status(
         is_new = not stored.total or (fails_changed and stored.passed)
         return "newly-failing" if is_new else None, None
     before = count_of(samples.record)
-    # Not if the old answer was right until another was expected.
-    was_right = stored.passed and cell[0] in regraded.expects_another
-    is_fixed = now.passed and before.total and not before.passed and not was_right
+    # Not if the old answer was right until another was expected, or the question is another.
+    is_edited = (
+        cell in regraded.edits or cell in regraded.replaced or cell[0] in pairing.asks_another
+    )
+    is_fixed = (
+        now.passed and before.total and not (before.passed or is_edited or evidence.is_exempt(cell))
+    )
     return "fixed" if is_fixed else None, None
 
 
@@ -200,7 +219,9 @@ def _case_change(
     if fall and fall.key:
         change["check"] = fall.key
     if fall and not pair.after.failed:
-        change["example"] = result_record(next(s for s in fresh if count_of([s], keys).failed))
+        change["example"] = result_record(
+            without_either(next(s for s in fresh if count_of([s], keys).failed))
+        )
     return change
 
 

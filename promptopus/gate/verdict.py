@@ -10,12 +10,15 @@ from promptopus.gate.comparison import Comparison, compare
 from promptopus.gate.conclusion import conclude
 from promptopus.gate.evidence import Evidence
 from promptopus.gate.findings import Findings
+from promptopus.gate.freshness import has_judge_drifted
 from promptopus.gate.pairing import Pairing
 from promptopus.gate.record import carry_on
 from promptopus.gate.regrading import Regraded, regrade
 from promptopus.gate.rules import accepted_cases, check_outcomes, is_gated
 from promptopus.gate.tables import baseline_answers, score_changes
 from promptopus.report.types import AcceptedCase, GateResult
+
+_JUDGE_DRIFTED = "The judge now scores the baseline's own answers lower, so it graded them again."
 
 
 @dataclass(frozen=True)
@@ -44,26 +47,42 @@ def gate_run(
     sampler = None if run.why_not_evaluated() else sampler
     gated = {column.name: column for column in run.columns if is_gated(run.rules or {}, column)}
     pairing = Pairing(baseline or Run((), ()), run)
-    regraded = regrade(pairing, sampler)
-    evidence = Evidence(pairing, regraded.records, sampler, asks_base=not options.as_baseline)
-    findings = Findings(unknowns=[] if gated else ["No column of this run is in the gate."])
-    gate = _empty_gate()
+    regraded, evidence = _gather(pairing, sampler, options)
+    findings = Findings()
     comparison = compare(evidence, regraded, gated, findings) if baseline else None
+    if findings.regressions and evidence.asks_base and has_judge_drifted(evidence):
+        drawn, findings = evidence.cells, Findings(notes=[_JUDGE_DRIFTED])
+        regraded, evidence = _gather(pairing, sampler, options, asks_judge_again=True)
+        for cell, samples in drawn.items():
+            evidence.cells[cell].head = samples.head
+        comparison = compare(evidence, regraded, gated, findings)
+    findings.unknowns += [] if gated else ["No column of this run is in the gate."]
+    gate = _empty_gate()
     if comparison:
         _add_comparison(gate, comparison, evidence, regraded, findings)
         _add_cause(comparison, evidence, options, findings)
     for column in gated.values():
         gate["rules"] += [*check_outcomes(run, column), *check_budgets(column, evidence)]
     spares = []
-    if options.as_baseline and sampler:
+    if options.as_baseline:
         restarted = gated if options.accept else comparison.fallen if comparison else ()
         spares = carry_on(evidence, gated, restarted)
+        if run.filtered and baseline and not baseline.filtered:
+            findings.notes.append("This record has only the selected cases; keep the earlier one.")
     if sampler:
         run = replace(run, partial=sampler.stopped_early() or run.partial)
     if accepted := _accepted(run, baseline):
         gate["acceptedCases"] = accepted
     conclude(gate, run, findings, options.accept)
     return Gated(gate, spares)
+
+
+def _gather(
+    pairing: Pairing, sampler: Sampler | None, options: GateOptions, asks_judge_again: bool = False
+) -> tuple[Regraded, Evidence]:
+    regraded = regrade(pairing, sampler, asks_judge_again)
+    asks_base = not options.as_baseline
+    return regraded, Evidence(pairing, regraded.records, sampler, asks_base, regraded.edits)
 
 
 def _empty_gate() -> GateResult:
@@ -94,7 +113,7 @@ def _add_comparison(
     gate["columns"], gate["cases"] = comparison.columns, comparison.cases
     gate["baselineAnswers"] = list(baseline_answers(evidence))
     gate["scoreChanges"] = list(score_changes(evidence))
-    changes = gate["suiteChanges"] = suite_changes(evidence.pairing, regraded.expects_another)
+    changes = gate["suiteChanges"] = suite_changes(evidence.pairing, regraded.expects_another())
     if findings.regressions:
         gate["verdict"] = "regression"
     elif comparison.is_empty:
@@ -104,7 +123,7 @@ def _add_comparison(
     else:
         has_risen = any(c["gated"] and c["change"] == "better" for c in comparison.columns)
         # Against other expectations, the old answers were bound to do worse.
-        is_fair = not any(change.get("changesExpected") for change in changes)
+        is_fair = not (regraded.edits or any(one.get("changesExpected") for one in changes))
         gate["verdict"] = "improved" if has_risen and is_fair else "no-regression"
 
 

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Sequence
 
-INTRODUCTION = "To let these cases fail without blocking, add this to the suite, with your reasons:"
+INTRODUCTION = (
+    "To let these cases fail without blocking, add this to the suite, with your reasons. Put it "
+    "into the gate block, if there is one already:"
+)
 _REASON = "why it may fail"
 _PLAIN_KEY = re.compile(r"(?!(?i:true|false|null|yes|no|on|off|y|n)$)[A-Za-z][A-Za-z0-9_./-]*")
 _LONGEST_SIMPLE_KEY = 1_000  # Past 1,024 characters, YAML needs `?` before a key.

@@ -3,7 +3,7 @@
 from promptopus.report.types import CheckComparison, ColumnComparison, Report, ScoreChange
 
 _SHARE_RULES = ("minPassRate", "minScore")
-_LEAST_MOVE = 0.005  # Anything less is lost in rounding.
+LEAST_MOVE = 0.005  # Anything less is lost in rounding.
 
 
 def is_broad_drop(report: Report) -> bool:
@@ -42,7 +42,7 @@ def moved_checks(report: Report) -> list[tuple[str, CheckComparison]]:
         (column["providerName"], check)
         for column in _columns(report)
         for check in column.get("checks", ())
-        if check["worse"] or abs(_fall(check)) >= _LEAST_MOVE
+        if check["worse"] or abs(_fall(check)) >= LEAST_MOVE
     ]
     return sorted(moved, key=lambda item: (not item[1]["worse"], -_fall(item[1])))
 

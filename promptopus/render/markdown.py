@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from urllib.parse import quote
 
-from promptopus.core.text import plural, shorten
+from promptopus.core.text import as_text, plural, shorten
 from promptopus.render import markdown_notices as notices
 from promptopus.render.inert import block, prose, span
 from promptopus.render.markdown_cases import Cases
@@ -118,6 +118,8 @@ def _command(report: Report) -> list[str]:
     words += [word for tag in selection.get("tags", ()) for word in ("--tag", tag)]
     words += [word for case in selection.get("cases", ()) for word in ("--case", case)]
     words += ["--repeat", str(meta["repeat"])] if meta.get("repeat", 1) > 1 else []
+    if (least := report.get("gateRules", {}).get("minPassRate")) is not None:
+        words += ["--min-pass-rate", as_text(least)]  # It may have come from the command line.
     words += ["--baseline", "BASELINE.json"] if "baseline" in report.get("gate", ()) else []
     return [shlex.join(words)]
 

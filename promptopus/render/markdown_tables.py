@@ -14,6 +14,7 @@ from promptopus.render.metrics import (
 from promptopus.report.types import ColumnComparison, ProviderSummary, Report
 
 _COMPARED = ("casePassRate", "passRate", "cost", "p50")
+_WITH_CHANGE = ("casePassRate", "cost", "p50")
 _ONLY_IF_ANY = ("errors", "checkErrors", "notRun", "flaky")
 _SIDE_BY_SIDE = 10
 
@@ -36,6 +37,9 @@ def summary_table(report: Report, room: int) -> str:
     return paragraphs(
         table(["Provider", *(metric.label for metric in metrics)], rows, room),
         "<sub>Changes cover only the cases that both runs have.</sub>" if unpaired else "",
+        "<sub>Changes are against the baseline's answers under this run's checks.</sub>"
+        if any(column.get("isRegraded") for column in columns)
+        else "",
     )
 
 
@@ -79,7 +83,7 @@ def _movement(before: float, after: float, unit: str) -> str:
 
 def _figure(metric: Metric, summary: ProviderSummary, change: ColumnComparison | None) -> str:
     text = metric.text(summary)
-    if not (change and change["pairedCases"] and metric.key in _COMPARED):
+    if not (change and change["pairedCases"] and metric.key in _WITH_CHANGE):
         return text
     before, after = metric.value(change["before"]), metric.value(change["after"])
     if metric.key == "cost":  # Totals would differ with the number of samples alone.
@@ -91,8 +95,7 @@ def _figure(metric: Metric, summary: ProviderSummary, change: ColumnComparison |
         points = abs(after - before) * 100
         moved = f"{arrow} {points:.{0 if points >= 1 else 1}f} pts"
         is_confirmed = change["change"] == ("better" if after > before else "worse")
-        is_bold = is_confirmed and metric.key == "casePassRate"
-        return f"**{text} ({moved})**" if is_bold else f"{text} ({moved})"
+        return f"**{text} ({moved})**" if is_confirmed else f"{text} ({moved})"
     if not before:
         return f"{text} ({arrow} from 0)"
     growth = abs(after / before - 1)

@@ -313,6 +313,7 @@ class ColumnComparison(TypedDict):
     change: Literal["worse", "same", "better"]  # by the suite test
     detectableDrop: float | None  # share of cases; null if no drop would show in the suite test
     checks: NotRequired[list[CheckComparison]]
+    isRegraded: NotRequired[bool]  # `before` is under checks that the baseline did not have
     drifted: NotRequired[bool]  # it fell, but so did the base
 
 

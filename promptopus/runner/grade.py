@@ -21,7 +21,7 @@ def grade(sample: Sample, plan: Plan, on_wait: OnWait = lambda limiter: None) ->
     """The sample with the scores that it lacks. One that has no answer comes back as it is."""
     if sample.failure or (answer := sample.answer) is None:
         return sample
-    checks = all_checks = plan.checks[sample.case.id]
+    checks = all_checks = plan.checks_of(sample.case)
     if sample.scores:
         checks = {key: check for key, check in all_checks.items() if key not in sample.scores}
     provider = plan.targets.under_test[sample.column.provider].given

@@ -50,6 +50,8 @@ def prepare(
     mistakes, targets = Mistakes(), Targets(suite, options)
     judge, embedder = GradingModel(caller, "judge"), GradingModel(caller, "embedding model")
     deps = GraderDeps(judge if suite.judge else None, embedder.embed if suite.embeddings else None)
+    create_grader = options.create_grader or create_grader_registry().create
+    create = partial(create_check, create_grader, deps=deps)
 
     def connect(
         model: GradingModel, need: Need, spec: Spec | None, create: Callable[[Spec], ProviderLike]
@@ -66,7 +68,7 @@ def prepare(
     with modules_of(targets.suite_folder):  # A factory may import.
         targets.add_under_test(mistakes)
         with _watching_graders(targets.suite_folder) if has_loaded_user_code() else nullcontext():
-            checks = _build_checks(suite, options, deps, mistakes)
+            checks = _build_checks(suite, create, mistakes)
         connect(judge, "judge", suite.judge, targets.create_provider)
         connect(embedder, "embeddings", suite.embeddings, create_embedder)
         plugin_graders = _hash_plugin_graders(suite, checks.values())
@@ -91,6 +93,7 @@ def prepare(
         judge=judge,
         embedder=embedder,
         twins={c.name: twins(c.variant, target.provider.is_application) for c, target in columns},
+        create_check=create,
     )
     for target in plan.all_targets():
         with plan.own_modules(target):
@@ -105,12 +108,11 @@ def prepare(
 
 
 def _build_checks(
-    suite: EvalSuite, options: RunOptions, deps: GraderDeps, mistakes: Mistakes
+    suite: EvalSuite, create: Callable[[Spec], Check], mistakes: Mistakes
 ) -> dict[int, Check]:
     """By the `id` of the spec: cases share the specs that are written alike."""
-    create = options.create_grader or create_grader_registry().create
     specs = {id(spec): spec for case in suite.cases for spec in case.graders}
-    built = {key: mistakes.attempt(create_check, create, spec, deps) for key, spec in specs.items()}
+    built = {key: mistakes.attempt(create, spec) for key, spec in specs.items()}
     return {key: check for key, check in built.items() if check}
 
 

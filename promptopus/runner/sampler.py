@@ -14,7 +14,9 @@ from promptopus.calls.stores import Stores
 from promptopus.calls.target import PLUGIN_CONCURRENCY, Target
 from promptopus.core.errors import ConfigError
 from promptopus.core.samples import Column, Sample, Stage
-from promptopus.core.suites import EvalSuite
+from promptopus.core.suites import Case, EvalSuite
+from promptopus.graders.checks import by_key
+from promptopus.plugins.modules import modules_of
 from promptopus.report.records import event_record
 from promptopus.report.room import FULL, ReportRoom
 from promptopus.runner.converse import generate
@@ -59,6 +61,22 @@ class Runner:
         except ConfigError:
             return False
         return True
+
+    def can_grade(self, case: Case) -> bool:
+        plan = self.plan
+        try:
+            with modules_of(plan.targets.suite_folder):
+                checks = by_key(map(plan.create_check, case.graders))
+        except ConfigError:
+            return False
+        plan.stored_cases[id(case)] = case, checks
+        models = {"judge": plan.judge, "embeddings": plan.embedder}
+        needs = {need for check in checks.values() for need in check.needs}
+        return all(model.target for need, model in models.items() if need in needs)
+
+    def skip_cached_before(self, time: float) -> None:
+        if stores := self.plan.caller.stores:
+            stores.skip_older(time)
 
     def regrade(self, samples: Sequence[Sample]) -> list[Sample]:
         return self.draw(samples, "regrade")
@@ -130,7 +148,7 @@ class Runner:
             return generate(sample, self.plan, use_spare_slots, uses_cache=False)
         had_answer = bool(sample.replies)
         sample = sample if had_answer else generate(sample, self.plan, use_spare_slots)
-        checks = self.plan.checks[sample.case.id].values()
+        checks = self.plan.checks_of(sample.case).values()
         may_block = not all(check.grader.is_pure for check in checks)
         if had_answer or sample.cached or target.provider.is_instant:
             # Generating called for no more threads, so grading has to.

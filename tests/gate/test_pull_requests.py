@@ -1,6 +1,7 @@
 """Ordinary pull requests, each with its right verdict. Most of the harmful have a harmless twin."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -30,6 +31,10 @@ def broken(numbers):
 
 def ban(*words):
     return {"type": "contains-any", "values": list(words), "not": True}
+
+
+def holds(*values):
+    return {"type": "contains-all", "values": list(values)}
 
 
 def dataset(*more):
@@ -63,6 +68,14 @@ PLUGIN = Commit(graders=[{"type": "mine"}], files=rules("'good' in text"))
 POLICY = Commit(cases=expecting("good"), graders=EXPECTED)
 HALF_BROKEN = Commit(broken(range(10)))
 TAGGED = Commit(cases=[*questions(10, tags=["a"]), *questions(10, first=10, tags=["b"])])
+VARIANTS = Commit(
+    top={
+        "variants": [
+            {"name": "old", "systemPrompt": HALF_BROKEN.system},
+            {"name": "new", "systemPrompt": "Be very kind."},
+        ]
+    }
+)
 NAMED = [GOOD | {"name": "right"}, *EASY]
 REWORDED = {"prompt": "please: question {{n}}"}
 
@@ -84,6 +97,36 @@ PULL_REQUESTS = {
     "adds citations and their check, and makes a noisy application 30% worse": (
         NOISY, {"system": "noisy cite keep=0.7", "graders": [GOOD, CITES]}, REGRESSION,
     ),
+    "extends a check to citations, and breaks 12 answers": (
+        Commit(graders=[holds("good")]), {"system": broken(range(12)) + " cite", "graders": [holds("good", "cite")]}, REGRESSION, "12 cases broke",
+    ),
+    "extends a check to citations, and adds them": (Commit(graders=[holds("good")]), {"system": "cite", "graders": [holds("good", "cite")]}, FINE),
+    "replaces a check with a stricter one, and makes a noisy application 30% worse": (
+        NOISY, {"system": "noisy cite keep=0.7", "graders": [{"type": "regex", "pattern": "good.*cite"}]}, REGRESSION, "or its old form",
+    ),
+    "replaces a check with one that no answer meets yet": (NOISY, {"graders": [{"type": "regex", "pattern": "good.*cite"}]}, FINE, "was replaced"),
+    "extends a grader's helper to citations, and breaks 12 answers": (
+        PLUGIN, {"files": rules("'good' in text and 'cite' in text"), "system": broken(range(12)) + " cite"}, UNKNOWN, "weakened", "old form cannot be run",
+    ),
+    "only makes a grader's helper stricter": (PLUGIN, {"files": rules("'cite' in text")}, FINE, "weakened", "newly-failing"),
+    "changes the expected answers, and gives neither the old nor the new": (POLICY, {"cases": expecting("fine"), "system": "break=all"}, REGRESSION),
+    "replaces every case and breaks them, beside a check that always fails": (
+        ONE_ALWAYS_FAILS, {"cases": questions(first=20), "system": "break=all"}, REGRESSION,
+    ),
+    "replaces a case, and adds a stricter check": (PLAIN, {"cases": questions(first=1), "graders": [GOOD, CITES]}, FINE),
+    "replaces three passing cases with six, of which three fail": (PLAIN, {"cases": questions(23, first=3), "system": broken([23, 24, 25])}, UNKNOWN),
+    "swaps the failing questions for easy ones": (
+        HALF_BROKEN, {"cases": [{"id": f"c{n}", "vars": {"n": n + 20 * (n < 10)}} for n in range(20)]}, FINE, "The question changed: 10 cases",
+    ),
+    "takes a failing case out from under its tag's rule": (
+        replace(TAGGED, system=broken([0]), **gate(tags={"a": {"minPassRate": 1}})), {"cases": [*questions(1), *TAGGED.cases[1:]]}, FINE, "weakened",
+    ),
+    "adopts the better variant, and breaks a case": (VARIANTS, {"top": {}, "system": "Be very kind. break=15"}, REGRESSION, '"c15"', "weakened"),
+    "keeps the worse variant": (VARIANTS, {"top": {}, "system": HALF_BROKEN.system}, FINE, "weakened"),
+    "adds its first variants, one of them as it was": (
+        PLAIN, {"top": {"variants": [{"name": "try", "systemPrompt": "break=all"}, {"name": "control"}]}}, FINE, "is new",
+    ),
+    "rewords, after the judge got harsher": (SCORED, {"system": "cite", "state": "harsh"}, FINE, "The judge now scores"),
     "breaks every answer, beside a check that always fails": (ONE_ALWAYS_FAILS, {"system": "break=all"}, REGRESSION),
     "breaks one answer, beside a check that always fails": (ONE_ALWAYS_FAILS, {"system": broken([3])}, REGRESSION),
     "rewords, beside a check that always fails": (ONE_ALWAYS_FAILS, {"system": "Be kind."}, FINE),
@@ -203,7 +246,9 @@ def test_a_pull_request_that(cli, serve, name):
     said = done.stdout + json.dumps(report["gate"])
     assert [word for word in words if word not in said] == [], done.stdout
     is_weakened = any(change["weakens"] for change in report["gate"]["suiteChanges"])
-    assert is_weakened == bool({"weakened", "Removed"} & {*words} or "replaces" in name)
+    assert is_weakened == bool(
+        {"weakened", "Removed"} & {*words} or re.match("replaces (?!a check)", name)
+    )
 
 
 @pytest.mark.parametrize(

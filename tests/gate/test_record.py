@@ -127,3 +127,43 @@ def test_a_dry_run_gives_the_expected_and_the_largest_number_of_calls(cli, helpd
     expected, largest = estimate(NOISY, "--baseline", "base.json")
     _, calls = run(helpdesk, replace(NOISY, state="keep=0.9"), base)
     assert 100 < expected < 200 and 100 * calls <= largest
+
+
+def test_cached_answers_neither_shorten_the_record_nor_fill_it_with_copies(helpdesk):
+    one, other = (Commit(f"{word} noisy", provider={"cache": True}) for word in ("Help.", "Aid."))
+    base, _ = run(helpdesk, one, cache_dir="cache")
+    for commit, accept in (
+        (one, None),
+        (one, "Why not."),
+        (other, None),
+        (one, None),
+        (other, None),
+    ):
+        base, _ = push(helpdesk, commit, base, cache_dir="cache", accept=accept)
+        texts = [result["output"]["text"] for result in base["results"] + base["spares"]]
+        assert (min(lengths(base).values()) >= 4, len(set(texts))) == (True, len(texts))
+
+
+def test_an_answer_cached_before_the_vendor_fell_is_no_fix(helpdesk):
+    commit = Commit(provider={"cache": True})
+    base, _ = push(helpdesk, commit, cache_dir="cache")
+    fallen = replace(commit, state="break=1,2,3,4,5,6")
+    nightly, _ = push(helpdesk, fallen, base)
+    for report, _ in (step(helpdesk, fallen, nightly, cache_dir="cache") for step in (run, push)):
+        assert (report["gate"]["verdict"], report["gate"]["cases"]) == ("no-regression", [])
+    assert exit_code(push(helpdesk, fallen, report)[0]) == 0
+    assert push(helpdesk, fallen, report, cache_dir="cache")[1] == 0
+
+
+def test_the_record_outlives_an_outage(helpdesk):
+    outage, _ = push(helpdesk, Commit(state="crash=all"), push(helpdesk, Commit())[0])
+    assert (exit_code(outage), exit_code(run(helpdesk, Commit("break=3"), outage)[0])) == (4, 3)
+
+
+def test_errors_of_the_base_do_not_excuse_a_fall(helpdesk):
+    commit = Commit(provider={"cache": True}, top={"gate": {"brokenCases": "report"}})
+    base, _ = push(helpdesk, commit)
+    half = ",".join(map(str, range(10)))
+    for setup in base["setups"].values():
+        setup["systemPrompt"] = f"crash={half}"
+    assert exit_code(run(helpdesk, replace(commit, system=f"break={half}"), base)[0]) == 3

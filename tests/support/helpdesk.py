@@ -22,7 +22,8 @@ class Helpdesk:
 
     `break=1,2` or `break=all` answers "bad", and `crash=` errors. `noisy` passes each case by
     chance, and `keep=0.7` keeps that share of its passes. `cite` adds a citation, `terse` gets a
-    lower score from the judge, and `say=WORD` answers WORD for "good".
+    lower score from the judge, and `say=WORD` answers WORD for "good". In `state`, `harsh` lowers
+    every score of the judge, and `mute` makes it give none.
     """
 
     def __init__(self, serve):
@@ -31,7 +32,7 @@ class Helpdesk:
 
     def _respond(self, request):
         if request.json["model"] == "judge":
-            score = 0.72 if "terse" in request.prompt else 0.95
+            score = 0.72 if "terse" in request.prompt or "harsh" in self.state else 0.95
             return chat("No idea." if "mute" in self.state else f'{{"score": {score}}}')
         words = f"{request.system or ''} {request.prompt} {self.state}".split()
         options = dict(word.partition("=")[::2] for word in words)

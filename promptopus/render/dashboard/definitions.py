@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import Any
 
 from promptopus.core.samples import NOT_RUN
-from promptopus.render import metrics
+from promptopus.render import causes, metrics
 from promptopus.report import shared, verdict
 from promptopus.report.schema import SCHEMA_FILE
 from promptopus.report.types import FORMAT_VERSION, VerdictRecord
@@ -18,6 +18,7 @@ _MEAN_COST = metrics.Metric("meanCost", "Cost per answer", ("cost", "meanUsd"), 
 def definitions() -> dict[str, Any]:
     return {
         "metrics": {key: asdict(metric) for key, metric in metrics.METRICS.items()},
+        "leastMove": causes.LEAST_MOVE,
         "meanCost": asdict(_MEAN_COST),
         "units": {unit: [asdict(s) for s in scales] for unit, scales in metrics.UNITS.items()},
         "unknown": metrics.UNKNOWN,

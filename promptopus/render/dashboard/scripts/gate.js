@@ -97,7 +97,11 @@ function changedAnswer({ record, cell }) {
 }
 
 function checksCard(columns) {
-  const hasMoved = (c) => c.passRateBefore !== c.passRateAfter || c.scoreBefore !== c.scoreAfter;
+  const hasMoved = (c) =>
+    c.worse ||
+    [c.passRateAfter - c.passRateBefore, c.scoreAfter - c.scoreBefore].some(
+      (move) => Math.abs(move) >= DEFINITIONS.leastMove,
+    );
   const checks = columns.flatMap(({ providerName, checks = [] }) =>
     checks.filter(hasMoved).map((check) => ({ ...check, providerName })),
   );
