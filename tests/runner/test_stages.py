@@ -40,7 +40,7 @@ def test_an_answer_from_elsewhere_is_graded_and_measured_with_no_call(serve):
 def test_the_gate_needs_only_runs_and_a_sampler():
     class OldRequestsPass:
         can_ask = staticmethod(lambda column: True)
-        regrade = staticmethod(list)
+        regrade = time = staticmethod(list)
         stopped_early = staticmethod(lambda: None)
 
         def draw(self, samples, stage):
@@ -52,5 +52,5 @@ def test_the_gate_needs_only_runs_and_a_sampler():
         restore_run(run(cases=[{"id": "a", "prompt": prompt}], graders=HELLO))
         for prompt in ("hello", "bye")
     )
-    assert gate_run(head, base, None)["cases"][0]["status"] == "unconfirmed"
-    assert gate_run(head, base, OldRequestsPass())["verdict"] == "regression"
+    assert gate_run(head, base, None).gate["cases"][0]["status"] == "unconfirmed"
+    assert gate_run(head, base, OldRequestsPass()).gate["verdict"] == "regression"
