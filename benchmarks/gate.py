@@ -31,6 +31,8 @@ class Setting(NamedTuple):
     asks_base: bool
     chances: Sequence[float] = USUAL
     columns: int = 1
+    is_scored: bool = False
+    """The first check gives a score: any from 0.7 up for a pass, and any below for a failure."""
 
 
 @dataclass
@@ -86,6 +88,10 @@ class World:
             chances[0] *= self.kept.get(str(version), 1)
             chances[0] = BROKEN if (version, index) == (self.broken, 0) else chances[0]
         scores = {k: self.scores[k, chance() < p] for k, p in zip(self.keys, chances, strict=True)}
+        if self.setting.is_scored:
+            first = scores[self.keys[0]]
+            value = self.rng.uniform(*((0.7, 1) if first.passed else (0, 0.7)))
+            scores[self.keys[0]] = replace(first, value=value)
         answer = Answer("assistant", (str(chance()),))
         return Sample(
             sample.case, sample.column, sample.request, sample.number, [answer], False, scores
@@ -183,6 +189,7 @@ def main(trials: int = 1000) -> None:
     usual = [Setting(*one) for one in product((20, 50, 100), (1, 3), (False, True))]
     others = [Setting(100, 3, False, (chance,)) for chance in (0.9, 0.8, 0.5, 0.1)]
     others += [Setting(5, 3, False), Setting(100, 3, False, columns=3), Setting(1000, 3, False)]
+    others += [Setting(cases, 3, False, is_scored=True) for cases in (20, 100)]
     jobs = [*product(usual, SCENARIOS), *product(others, ["No change"])]
     counts = [trials // 4 if s in _SEVERAL_RUNS or one.cases > 100 else trials for one, s in jobs]
     with ProcessPoolExecutor() as pool:
@@ -200,11 +207,12 @@ def main(trials: int = 1000) -> None:
     rows = [
         [
             *(one.cases, one.columns, "usual" if one.chances == USUAL else one.chances[0]),
+            "yes" if one.is_scored else "no",
             *(f"{100 * results[one, 'No change'][0]:.1f}", f"{results[one, 'No change'][1]:.1f}"),
         ]
         for one in others
     ]
-    headers = ["Cases", "Columns", "Chances", "No change", "Calls"]
+    headers = ["Cases", "Columns", "Chances", "Scores", "No change", "Calls"]
     print(tabulate(rows, headers, tablefmt="github", disable_numparse=True))
     missed = [job for job, result in results.items() if not is_on_target(*job, *result)]
     sys.exit(f"Targets missed: {missed}" if missed else 0)

@@ -94,6 +94,8 @@ def _figure(metric: Metric, summary: ProviderSummary, change: ColumnComparison |
     if metric.unit == "percent":
         points = abs(after - before) * 100
         moved = f"{arrow} {points:.{0 if points >= 1 else 1}f} pts"
+        if change["change"] == "worse" and after > before:  # Only a new check makes it look so.
+            return text
         is_confirmed = change["change"] == ("better" if after > before else "worse")
         return f"**{text} ({moved})**" if is_confirmed else f"{text} ({moved})"
     if not before:
