@@ -1,15 +1,13 @@
 """The baseline's samples under this run's checks. Only a check that changed is graded again."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from promptopus.core.samples import Cell, Sample, Sampler, Score
-from promptopus.core.secrets import redact, was_redacted
-from promptopus.core.spec import Spec
-from promptopus.core.text import canonical
+from promptopus.core.secrets import was_redacted
+from promptopus.gate.check_matching import CheckMatcher
 from promptopus.gate.edited_checks import Edit, passes, scored
-from promptopus.gate.pairing import Grader, Pairing, is_same
-from promptopus.suite.schema import grader_options
+from promptopus.gate.pairing import Pairing
 
 _JUDGED_AGAIN = 4  # Of each case. A whole record would cost twelve verdicts.
 
@@ -32,7 +30,7 @@ class Regraded:
 def regrade(pairing: Pairing, sampler: Sampler | None, asks_judge_again: bool = False) -> Regraded:
     """Without a sampler, the record has no score for a check that changed."""
     result, places = Regraded(), list[tuple[Cell, int]]()
-    matcher, kept_places = _Matcher(pairing), dict[Cell, set[int]]()
+    matcher, kept_places = CheckMatcher(pairing), dict[Cell, set[int]]()
     for cell, stored in pairing.records.items():
         checks = matcher.checks(cell)
         kept = matcher.kept(cell, checks)
@@ -74,7 +72,7 @@ def _leave_out_replaced(cell: Cell, result: Regraded) -> None:
 
 
 def _find_edit(
-    cell: Cell, kept: Collection[int], matcher: "_Matcher", sampler: Sampler, result: Regraded
+    cell: Cell, kept: Collection[int], matcher: CheckMatcher, sampler: Sampler, result: Regraded
 ) -> None:
     pairing, record = matcher.pairing, result.records[cell]
     old, new = pairing.base_cases[cell[0]], pairing.head_cases[cell[0]]
@@ -111,67 +109,6 @@ def _find_edit(
 def _mostly(passed: bool, scores: Iterable[Score | None]) -> bool:
     known = [score.passed == passed for score in scores if score and not score.error]
     return sum(known) > len(known) / 2
-
-
-class _Matcher:
-    def __init__(self, pairing: Pairing) -> None:
-        self.pairing = pairing
-        self._identities: dict[int, list[bytes]] = {}
-
-    def checks(self, cell: Cell) -> Mapping[str, Score]:
-        """This run's, as one of its samples shows them. If none has any, the baseline's."""
-        samples = [*self.pairing.after[cell], *self.pairing.records[cell]]
-        return next((sample.scores for sample in samples if sample.scores), {})
-
-    def kept(self, cell: Cell, checks: Mapping[str, Score]) -> dict[str, int]:
-        """For each check that is unchanged, its place among the baseline's."""
-        pairing = self.pairing
-        old, new = pairing.base_cases[cell[0]], pairing.head_cases[cell[0]]
-        if not (old.graders and new.graders):  # The original's reports have only the ids.
-            stored = next((s.scores for s in pairing.records[cell] if s.scores), {})
-            ids = [score.grader_id for score in stored.values()]
-            wanted = {key: redact(score.grader_id) for key, score in checks.items()}
-            return {key: ids.index(one) for key, one in wanted.items() if ids.count(one) == 1}
-        if not is_same([old.reference, old.source], [new.reference, new.source]):
-            return {}
-        before, after = (self._identify(pairing.graders_of(case)) for case in (old, new))
-        if before != after and not any(sample.scores for sample in pairing.after[cell]):
-            return {}  # The keys are the baseline's, and in another order.
-        return {
-            key: before.index(identity)
-            for (key, score), identity, spec in zip(
-                checks.items(), after, new.graders, strict=False
-            )
-            if identity in before
-            and self.has_same_code(spec, score)
-            and self._sees_same_variables(cell[0], spec)
-        }
-
-    def has_same_code(self, spec: Spec, score: Score) -> bool:
-        """Whether the plugin and the judge behind a check are the baseline's."""
-        base, head, grader_type = self.pairing.base, self.pairing.head, str(spec.get("type"))
-        code = head.plugin_graders.get(grader_type)
-        uses_judge = code is not None or score.family == "judge"
-        is_same_judge = base.judge_hash == head.judge_hash
-        return code == base.plugin_graders.get(grader_type) and (is_same_judge or not uses_judge)
-
-    def _sees_same_variables(self, case_id: str, spec: Spec) -> bool:
-        """A built-in sees them only through its options, which are compared."""
-        old, new = self.pairing.base_cases[case_id], self.pairing.head_cases[case_id]
-        return spec.get("type") not in self.pairing.head.plugin_graders or is_same(
-            old.vars, new.vars
-        )
-
-    def _identify(self, graders: Sequence[Grader]) -> list[bytes]:
-        """As JSON, where `true` is not 1."""
-        if id(graders) not in self._identities:
-            self._identities[id(graders)] = [canonical(_without_label(spec)) for spec in graders]
-        return self._identities[id(graders)]
-
-
-def _without_label(spec: Grader) -> list[tuple[str, object]]:
-    is_label = grader_options(str(spec.get("type"))).name_is_label
-    return sorted((key, value) for key, value in spec.items() if key != "name" or not is_label)
 
 
 def _today(head: Sample, stored: Sample, kept: Mapping[str, int]) -> Sample:
