@@ -40,7 +40,7 @@ class Cache:
     def __init__(self, folder: Path, warn: Callable[[str], None]) -> None:
         self.folder = folder.resolve()
         self._path = folder / _FILE
-        self._warn = warn
+        self.warn = warn
         self._lock = threading.Lock()
         self._oldest = time.time() - MAX_AGE_DAYS * 86400
         self.not_before = 0.0
@@ -145,7 +145,7 @@ class Cache:
             except sqlite3.DatabaseError as error:
                 if not _is_damage(error):
                     raise
-                self._warn(f"the cache was damaged, and starts again empty ({error})")
+                self.warn(f"the cache was damaged, and starts again empty ({error})")
                 _remove(self._path)
                 self._db = _connect(self._path)
         except (sqlite3.Error, OSError) as error:
@@ -157,7 +157,7 @@ class Cache:
 
     def _note_failure(self, error: Exception) -> None:
         if not self._failures:
-            self._warn(f"the cache at {short_path(self._path.parent)} is not fully usable: {error}")
+            self.warn(f"the cache at {short_path(self._path.parent)} is not fully usable: {error}")
         self._failures += 1
         self._damaged |= _is_damage(error)
 

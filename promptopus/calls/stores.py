@@ -109,6 +109,9 @@ class Stores:
         if not target.declared:
             state = checkout_state(folder, outputs)
             return _UntilFinished(self._cache, target, state) if state else None
+        if target.needs_observing and any(reads.has_gaps for reads in all_reads(folder)):
+            self._cache.warn(f"{target.name} is not cached: some of its code ran unobserved")
+            return None
         named = {folder / name for name in target.patterns}
         files = [file for file in target.declared if file in named or file not in outputs]
         declared = [(Path(os.path.relpath(f, folder)).as_posix(), hash_file(f)) for f in files]

@@ -27,10 +27,6 @@ from promptopus.providers.prices import cost_at
 from promptopus.providers.results import to_generate_result
 
 PLUGIN_CONCURRENCY = 4
-_HOSTED = re.compile(
-    r"https://[^/]*(openai\.com|anthropic\.com|googleapis\.com|amazonaws\.com|azure\.com"
-    r"|openrouter\.ai|cloudflare\.com|groq\.com|deepseek\.com)(/|$)"
-)
 
 
 class Target:
@@ -55,7 +51,7 @@ class Target:
         self.patterns = [*spec.get("dependsOn", ()), *self.provider.depends_on]
         self.declared: list[Path] = []
         self.modules: list[Path] = []
-        self.is_cached = self.is_watched = False
+        self.is_cached = False
         self._is_fixed = spec.get("cache", is_vendors(self.provider.endpoint or ""))
         self.is_own_server = is_under_test and self.provider.may_be_own and not self._is_fixed
         """Code of the user's may stand behind it, so a later run cannot rely on its answers."""
@@ -64,8 +60,7 @@ class Target:
         }
         self.endpoint: Endpoint | None = None
         if address := self.provider.endpoint:
-            is_hosted = bool(_HOSTED.match(address))
-            self.endpoint = endpoints.setdefault(address, Endpoint(is_hosted, clock))
+            self.endpoint = endpoints.setdefault(address, Endpoint(is_vendors(address), clock))
         self.limiter = self._find_limiter(cap)
 
     def configured(self, request: Request) -> Request:
@@ -84,8 +79,12 @@ class Target:
         is_known = bool(self.declared) or not (provider.is_application or provider.is_instant)
         self.is_cached = is_known and modules is not None and self.spec.get("cache", True)
 
+    @property
+    def needs_observing(self) -> bool:
+        return self.is_cached and self.provider.runs_in_process
+
     def watched(self) -> AbstractContextManager[None]:
-        return watching(self.folder) if self.is_watched else nullcontext()
+        return watching(self.folder) if self.provider.runs_in_process else nullcontext()
 
     def send(self, request: Request) -> GenerateResult:
         """One attempt. Whatever goes wrong is a ProviderError."""
@@ -133,8 +132,9 @@ class Target:
             return column
         if self.is_own_server or not spec.get("cache", True):
             return column
-        route = canonical(provider.route()).decode().replace(quote(provider.model, safe=""), "")
-        endpoint = address_digest(route)
+        # Some vendors name the model in the path, and another model is no other endpoint.
+        segment = rf'(?<=[^/]/){re.escape(quote(provider.model, safe=""))}(?=[/:?"])'
+        endpoint = address_digest(re.sub(segment, "", canonical(provider.route()).decode()))
         return replace(
             column, endpoint=endpoint, settings=self.settings, is_fixed_model=self._is_fixed
         )

@@ -11,6 +11,7 @@ from promptopus.core.files import MAX_FILE_BYTES
 from promptopus.core.suites import Factory, Plugins
 from promptopus.core.text import digest
 from promptopus.plugins.modules import importing_from
+from promptopus.plugins.watching import observing
 
 _NAMES = ("promptopus.config.py", "config.py")
 
@@ -36,8 +37,11 @@ def find_plugin_file(suite_file: Path) -> Path | None:
     return None
 
 
-def load_plugins(path: str | Path) -> Plugins:
-    """Run a plugin file, and return what its `define_config` declared."""
+def load_plugins(path: str | Path, *, observe: bool = True) -> Plugins:
+    """Run a plugin file, and return what its `define_config` declared.
+
+    Without `observe`, what it reads is not noted, so no Python application can be cached after it.
+    """
     path, shown = Path(path).absolute(), short_path(path)
     # Not "config", which the user's application may import as its own.
     module = types.ModuleType(f"_promptopus_plugin_{digest(str(path), 8)}")
@@ -45,7 +49,7 @@ def load_plugins(path: str | Path) -> Plugins:
     sys.modules[module.__name__] = module  # Dataclasses look their module up here.
     source = _read(path)
     try:
-        with importing_from(path.parent, plugin_file=path):
+        with observing(observe, is_loading=True), importing_from(path.parent, plugin_file=path):
             exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
         place = user_frame(error)

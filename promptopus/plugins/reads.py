@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 Kind = Literal["file", "path", "folder", "variable", "environment", "cwd", "program"]
 Signature = tuple[int, int, int, int]
 
-_stat = os.stat  # As it is before `watching` wraps it.
+_stat = os.stat  # As it is before `hooks` wraps it.
 
 
 class Read(NamedTuple):
@@ -28,6 +28,8 @@ class Reads:
         """Written from empty, so that they hold only what the code put there."""
         self.databases: set[str] = set()
         """They are opened in a way that does not tell reading from writing."""
+        self.has_gaps = False
+        """Some of the code ran unobserved, and may hold anything in memory."""
         self._last: dict[tuple[Kind, str], Any] = {}
 
     def add(self, kind: Kind, name: str, found: Any = None) -> None:

@@ -1,11 +1,6 @@
-"""Observing what users' Python reads.
-
-Python's audit events tell of files, listings and programs. It has none for `os.stat` or for reading
-a variable, so those two are wrapped.
-"""
+"""Observing what users' Python reads: when, whose reads they are, and what each event means."""
 
 import contextlib
-import functools
 import glob
 import os
 import sys
@@ -18,9 +13,11 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from promptopus.core.errors import is_users_file
+from promptopus.plugins import hooks
 from promptopus.plugins.reads import Reads, names_in, path_state, path_type, signature
 
 _SYSTEM = ("/proc/", "/sys/", "/dev/")
+_EMPTIES = os.O_TRUNC | os.O_EXCL
 _IMPORTERS = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "zipimport")
 # Most HTTP clients use them, and what they find out about the machine decides no answer.
 _ASK_THE_MACHINE = {
@@ -44,8 +41,10 @@ _reads: dict[Path, Reads] = {}
 _latest = _UNWATCHED
 _set: dict[str, tuple[str | None, str | None]] = {}
 """Variables that users' code has set, each with its value before and after."""
-_listed: dict[str, str] = {}
-_install_lock = threading.Lock()
+_observers = 0
+_stops = 0
+_left_running: set[threading.Thread] = set()
+_lock = threading.Lock()
 
 
 def reads_of(owner: Path) -> Reads:
@@ -54,18 +53,54 @@ def reads_of(owner: Path) -> Reads:
 
 
 @contextlib.contextmanager
+def observing(is_needed: bool, *, is_loading: bool = False) -> Iterator[None]:
+    """The hooks are in place from the first that needs them until the last ends.
+
+    Threads that loading left running may still be reading, so the hooks then stay for the run.
+    """
+    global _observers
+    with _lock:
+        _observers += is_needed
+        if is_needed:
+            is_users_file("")  # Its first call reads settings, which must not happen inside a hook.
+            hooks.install(_hear)
+    threads, stays = set(threading.enumerate()), False
+    try:
+        yield
+        if is_loading and is_needed:
+            _left_running.update(set(threading.enumerate()) - threads)
+        stays = is_loading and bool(_left_running)
+    finally:
+        with _lock:
+            _observers -= is_needed
+            if not (_observers or stays):
+                _stop(is_loading)
+
+
+def _stop(is_loading: bool) -> None:
+    global _latest, _stops
+    hooks.remove()
+    _left_running.clear()
+    _latest, _stops = _UNWATCHED, _stops + 1
+    for reads in () if is_loading else list(_reads.values()):
+        # Anyone may write to these files before the next run.
+        reads.written, reads.created = set(), set()
+
+
+@contextlib.contextmanager
 def watching(owner: Path, only_files_in: Path | None = None) -> Iterator[None]:
     """`only_files_in` is for graders, whose programs and temporary files decide no answer."""
     global _latest
-    with _install_lock:
-        _install()
-    _latest = _Watch(reads_of(owner))
+    reads, stops, was_in_place = reads_of(owner), _stops, hooks.are_in_place()
+    _latest = _Watch(reads)
     within = os.path.join(only_files_in, "") if only_files_in else None
-    token = _watch.set(_Watch(_latest.reads, within))
+    token = _watch.set(_Watch(reads, within))
     try:
         yield
     finally:
         _watch.reset(token)
+        if not (within or (was_in_place and stops == _stops and hooks.are_in_place())):
+            reads.has_gaps = True
 
 
 @contextlib.contextmanager
@@ -90,8 +125,17 @@ def _as_given(name: str) -> str | None:
     return before if now == after else now
 
 
-def _observe(note: Callable[..., None], *arguments: Any) -> None:
-    watch = _watch.get() or (_latest if _is_users_thread() else _UNWATCHED)
+def _hear(event: str, arguments: tuple[Any, ...]) -> None:
+    if event not in _EVENTS:
+        return
+    if watch := _watch.get():
+        _observe(watch, _EVENTS[event], arguments)
+    # The thread may be the host program's, and what that writes is no output of the application.
+    elif event in _READING and _may_be_users_thread():
+        _observe(_latest, _READING[event], arguments)
+
+
+def _observe(watch: _Watch, note: Callable[..., None], arguments: tuple[Any, ...]) -> None:
     if watch.reads is None:
         return
     token = _watch.set(_UNWATCHED)
@@ -105,7 +149,7 @@ def _observe(note: Callable[..., None], *arguments: Any) -> None:
         _watch.reset(token)
 
 
-def _is_users_thread() -> bool:
+def _may_be_users_thread() -> bool:
     """A thread that users' code starts does not inherit its watch."""
     is_main = threading.get_ident() == threading.main_thread().ident
     return not (is_main or any(name.startswith("promptopus.") for name in _callers()))
@@ -115,7 +159,7 @@ def _callers() -> Iterator[str]:
     """The modules on the stack, from the innermost."""
     frame: FrameType | None = sys._getframe()
     while frame := frame and frame.f_back:
-        if (name := str(frame.f_globals.get("__name__"))) != __name__:
+        if (name := str(frame.f_globals.get("__name__"))) not in (__name__, hooks.__name__):
             yield name
 
 
@@ -137,17 +181,23 @@ def _input(reads: Reads, given: Any) -> str | None:
     return path
 
 
-def _opened(reads: Reads, given: Any, mode: object = None, flags: int = os.O_RDONLY) -> None:
+def _opened_to_read(reads: Reads, given: Any, mode: object, flags: int) -> None:
+    if isinstance(given, str) and given.endswith(".pyc"):
+        with contextlib.suppress(ValueError):  # It has no source.
+            given = source_from_cache(given)
+    if flags & (os.O_WRONLY | _EMPTIES) or path_type(given) == "folder":
+        return
+    if path := _input(reads, given):
+        reads.add("file", path, signature(path))
+
+
+def _opened(reads: Reads, given: Any, mode: object, flags: int) -> None:
+    _opened_to_read(reads, given, mode, flags)
     if (path := _absolute(given)) is None or path_type(path) == "folder":
         return
-    if f"{os.sep}__pycache__{os.sep}" in path:
-        given, flags = source_from_cache(path), os.O_RDONLY
-    is_emptied = flags & (os.O_TRUNC | os.O_EXCL)
-    if not (flags & os.O_WRONLY or is_emptied) and (read := _input(reads, given)):
-        reads.add("file", read, signature(read))
     if flags & (os.O_WRONLY | os.O_RDWR):
         reads.written.add(path)
-    if is_emptied:
+    if flags & _EMPTIES:
         reads.created.add(path)
 
 
@@ -221,69 +271,23 @@ def _set_variable(reads: Reads, given: Any, value: Any = None) -> None:
     _set[name] = _as_given(name), None if value is None else os.fsdecode(value)
 
 
-_EVENTS: dict[str, Callable[..., None]] = {
-    "open": _opened,
+_READING: dict[str, Callable[..., None]] = {
+    "open": _opened_to_read,
+    "stat": _looked_for,
+    "variable": _got_variable,
+    "environment": _got_environment,
+    "no module": _not_imported,
     "sqlite3.connect": _connected,
     "import": _importing,
     "pathlib.Path.glob": _globbed,
-    "os.rename": _renamed,
-    "os.mkdir": _made_folder,
     **dict.fromkeys(("os.listdir", "os.scandir"), _listed_folder),
-    **dict.fromkeys(("os.putenv", "os.unsetenv"), _set_variable),
     **dict.fromkeys(("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn"), _started),
     **dict.fromkeys(("os.fork", "os.forkpty", "_posixsubprocess.fork_exec"), _started),
 }
-
-
-def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event in _EVENTS:
-        _observe(_EVENTS[event], *arguments)
-
-
-class _Environment(os._Environ[str]):
-    def __getitem__(self, name: str) -> str:
-        # A copy asks for each of the very strings that iterating gave it.
-        if _listed.get(name) is not name:
-            _observe(_got_variable, name)
-        return super().__getitem__(name)
-
-    def __iter__(self) -> Iterator[str]:
-        _observe(_got_environment)
-        return (_listed.setdefault(name, name) for name in super().__iter__())
-
-
-class _LastFinder:
-    """Python asks it only for a module that no other finder has."""
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
-        _observe(_not_imported, name, sys.path if path is None else path)
-
-
-class _Stat:
-    """Not a function, which unlike the built-in would become a method of a class that holds it."""
-
-    def __init__(self, stat: Callable[..., Any]) -> None:
-        self._stat = stat
-        functools.update_wrapper(self, stat)
-        self.__module__ = "os"
-        features = os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks
-        for supported in (*features, os.supports_effective_ids):
-            if stat in supported:
-                supported.add(self)
-
-    def __call__(self, path: Any, *mode: int, **options: Any) -> Any:
-        if options.get("dir_fd") is None:
-            _observe(_looked_for, path)
-        return self._stat(path, *mode, **options)
-
-    def __reduce__(self) -> str:
-        return self._stat.__name__
-
-
-@functools.cache
-def _install() -> None:
-    is_users_file("")  # Its first call reads settings, which must not happen inside a hook.
-    sys.addaudithook(_audit)
-    sys.meta_path.append(_LastFinder())
-    os.environ.__class__ = _Environment
-    os.stat, os.lstat, os.access = _Stat(os.stat), _Stat(os.lstat), _Stat(os.access)
+_EVENTS: dict[str, Callable[..., None]] = {
+    **_READING,
+    "open": _opened,
+    "os.rename": _renamed,
+    "os.mkdir": _made_folder,
+    **dict.fromkeys(("os.putenv", "os.unsetenv"), _set_variable),
+}

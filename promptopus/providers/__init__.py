@@ -1,6 +1,6 @@
 """The built-in providers, and the registry that holds them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from promptopus.core.contracts import ProviderLike
@@ -45,6 +45,14 @@ class ProviderRegistry(Registry):
                 spec.written_at(),
             )
         return provider
+
+
+def is_built_in(create: Callable[[Spec], ProviderLike] | None, spec: Spec) -> bool:
+    """Whether `create`, or the default registry, builds this spec with no code of the user's."""
+    registry = getattr(create, "__self__", None) if create else create_provider_registry()
+    if not (isinstance(registry, ProviderRegistry) and spec["kind"] in registry.names()):
+        return False
+    return registry.factory(spec) in BUILT_IN
 
 
 def create_provider_registry() -> ProviderRegistry:

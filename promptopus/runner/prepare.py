@@ -25,6 +25,7 @@ from promptopus.plugins.awaiting import awaited
 from promptopus.plugins.grader_hash import hash_grader
 from promptopus.plugins.modules import has_loaded_user_code, modules_of
 from promptopus.plugins.watching import watching
+from promptopus.providers import is_built_in
 from promptopus.providers.vendors.embeddings import create_embedder
 from promptopus.runner.judge import GradingModel
 from promptopus.runner.options import RunOptions
@@ -126,12 +127,22 @@ def _hash_plugin_graders(suite: EvalSuite, checks: Iterable[Check]) -> dict[str,
     }
 
 
+def may_cache_python(suite: EvalSuite, options: RunOptions) -> bool:
+    """Before any of it is loaded. A plugin's factory may yet give `depends_on`."""
+    given = options.providers or ()
+    return options.cache_dir is not None and (
+        any(getattr(provider, "depends_on", None) for provider in given)
+        or any(
+            ("dependsOn" in spec and (given or spec["kind"] == "python"))
+            or not is_built_in(options.create_provider, spec)
+            for spec in filter(None, (*suite.providers, suite.judge))
+        )
+    )
+
+
 def _watch_users_code(plan: Plan, checks: Iterable[Check]) -> None:
     """All of it, if any is cached: one part may load a file that another then uses from memory."""
-    in_process = [target for target in plan.all_targets() if target.provider.runs_in_process]
-    if any(target.is_cached for target in in_process):
-        for target in in_process:
-            target.is_watched = True
+    if any(target.needs_observing for target in plan.all_targets()):
         folder = plan.targets.suite_folder
         for grader in (check.grader for check in checks if not check.is_built_in):
             grader.grade = partial(_grade_watched, grader.grade, folder, checkout_root(folder))

@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -17,13 +18,14 @@ from promptopus.core.samples import Column, Sample, Stage
 from promptopus.core.suites import Case, EvalSuite
 from promptopus.graders.checks import by_key
 from promptopus.plugins.modules import modules_of
+from promptopus.plugins.watching import observing
 from promptopus.report.records import event_record
 from promptopus.report.room import FULL, ReportRoom
 from promptopus.runner.converse import generate
 from promptopus.runner.grade import grade
 from promptopus.runner.options import RunEvent, RunOptions
 from promptopus.runner.pool import Pool
-from promptopus.runner.prepare import prepare
+from promptopus.runner.prepare import may_cache_python, prepare
 
 _MAX_THREADS, _LARGEST_POOL, _SMALLEST_POOL = 1536, 640, 48
 _POLL_S = 0.05
@@ -39,7 +41,8 @@ class Runner:
         self._was_interrupted = False
         self._events = deque[RunEvent | Sample]()
         self.room = ReportRoom(suite)
-        self.plan = prepare(suite, options, self._announce_retry, caller_type)
+        with observing(may_cache_python(suite, options), is_loading=True):
+            self.plan = prepare(suite, options, self._announce_retry, caller_type)
         self.ledger = self.plan.caller.ledger
 
     def __enter__(self) -> Self:
@@ -47,13 +50,19 @@ class Runner:
         if folder is not None and any(target.is_cached for target in self.plan.all_targets()):
             cache = Cache(Path(folder), self._warn)
             self.plan.caller.stores = Stores(cache, self.plan.all_targets())
+        self._observing = ExitStack()
+        is_needed = any(target.needs_observing for target in self.plan.all_targets())
+        self._observing.enter_context(observing(is_needed))
         return self
 
     def __exit__(self, kind: object, *exception: object) -> None:
-        if stores := self.plan.caller.stores:
-            # A dry run, which has a caller of its own, leaves an unfinished run to be taken up.
-            is_finished = type(self.plan.caller) is Caller and not (kind or self.stopped_early())
-            stores.close(is_finished, tidy=not (kind or self._was_interrupted))
+        with self._observing:
+            if stores := self.plan.caller.stores:
+                # A dry run, which has a caller of its own, leaves an unfinished run to be taken up.
+                is_finished = type(self.plan.caller) is Caller and not (
+                    kind or self.stopped_early()
+                )
+                stores.close(is_finished, tidy=not (kind or self._was_interrupted))
 
     def can_ask(self, column: Column) -> bool:
         try:
