@@ -75,7 +75,9 @@ class Cache:
             text = _encode(fields)
         except (TypeError, ValueError):
             return
-        self._store(key, text)
+        # Not stored at all: a redacted copy could be graded differently on replay.
+        if not holds_secret(text):
+            self._store(key, text)
 
     def note(self, name: str) -> Any:
         """Data that is kept beside the answers, under a key that is text. None if there is none."""
@@ -86,7 +88,10 @@ class Cache:
             return None
 
     def put_note(self, name: str, data: object) -> None:
-        self._store(name, _encode(data))
+        if holds_secret(text := _encode(data), words_too=False):
+            self.warn("some answers are not cached: a path that the application used holds a key")
+        else:
+            self._store(name, text)
 
     def endings(self, prefix: bytes) -> list[bytes]:
         """The rest of each key that starts so, the newest first."""
@@ -105,9 +110,6 @@ class Cache:
             return []
 
     def _store(self, key: bytes | str, text: str) -> None:
-        # Not stored at all: a redacted copy could be graded differently on replay.
-        if holds_secret(text):
-            return
         try:
             with self._lock:
                 if self._db and self._failures < _MAX_FAILURES:

@@ -1,59 +1,54 @@
 """What an application gets from outside its own files: variables and installed packages."""
 
-import contextlib
 import json
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from promptopus.core.files import MIB
-from promptopus.core.secrets import REDACTED, redact
+from promptopus.core.secrets import REDACTED, is_key, redact
 from promptopus.core.text import digest
 from promptopus.plugins.reads import names_in
 
-_PASSWORD = re.compile(r"(^|_)(SECRET|PASSWORD|PASSWD|PASS|PWD|API_?KEY)$", re.IGNORECASE)
+# They differ between two jobs or two terminals, and are no setting of an application.
 _OF_THE_SESSION = re.compile(
-    r"(GITHUB|RUNNER|ACTIONS|CI|GITLAB|BUILDKITE|CIRCLE|SSH|XDG|PYTEST|PROMPTOPUS)(_.*)?"
-    r"|(BUILD|JOB|RUN|INVOCATION)_(ID|NUMBER|URL|TAG)"
-    r"|_|PATH|HOME|USER|HOSTNAME|PWD|OLDPWD|SHELL|SHLVL|TERM|TMPDIR|COLUMNS|LINES|VIRTUAL_ENV"
+    r"(GITHUB|RUNNER|ACTIONS|CI|GITLAB|BUILDKITE|CIRCLE|PYTEST|PROMPTOPUS|SSH|XDG|DBUS|SYSTEMD"
+    r"|TERM|ITERM|TMUX|KITTY|WT|VSCODE|GNOME|MEMORY_PRESSURE)(_.*)?"
+    r"|(BUILD|JOB|RUN|INVOCATION)_(ID|NUMBER|URL|TAG)|JOURNAL_STREAM|ImageVersion|WINDOWID"
+    r"|_|PATH|HOME|USER|HOSTNAME|PWD|OLDPWD|SHELL|SHLVL|TMPDIR|COLUMNS|LINES|VIRTUAL_ENV"
 )
-_WORD = re.compile(r"[a-z0-9]+")
 
 
 def variable_state(name: str, value: str | None, root: Path) -> str | None:
     """Of a key, only that it is set: it must not be stored, and may be renewed for every run."""
     if value is None:
         return None
-    said = REDACTED if value and _PASSWORD.search(name) else redact(value)
+    said = REDACTED if is_key(name, value.strip()) else redact(value)
     return digest(said.replace(str(root), "."))
 
 
-def mentioned_state(environment: Mapping[str, str], files: Iterable[Path], root: Path) -> str:
-    """For code that gets all the variables at once: those whose names these files hold.
-
-    Word by word, since settings classes build APP_MODEL from a prefix and a field.
-    """
-    words: set[str] = set()
-    for file in files:
-        with contextlib.suppress(OSError), file.open("rb") as content:
-            text = content.read(MIB)
-            words.update(() if b"\0" in text else _WORD.findall(text.decode("latin-1").lower()))
-    return digest(
-        [
-            (name, variable_state(name, value, root))
-            for name, value in sorted(environment.items())
-            if words.issuperset(_WORD.findall(name.lower())) and not _OF_THE_SESSION.fullmatch(name)
-        ]
-    )
+def environment_state(environment: Mapping[str, str], root: Path) -> str:
+    """For code that gets all the variables at once, and so may use any."""
+    names = sorted(name for name in environment if not _OF_THE_SESSION.fullmatch(name))
+    return digest([(name, variable_state(name, environment[name], root)) for name in names])
 
 
-def installed_versions() -> list[object]:
+def package_folders(started: Iterable[Path], projects: Iterable[Path]) -> list[Path]:
+    """Of each Python that a command may run: by its path, by its name, or as `uv run` does."""
+    programs = [*started, *map(Path, filter(None, map(shutil.which, ("python", "python3"))))]
+    homes = {one.parent.parent for one in programs if one.parent.name in ("bin", "Scripts")}
+    homes |= {project / ".venv" for project in projects}
+    layouts = ("lib/python*/*-packages", "Lib/site-packages")
+    return [folder for home in homes for layout in layouts for folder in home.glob(layout)]
+
+
+def installed_versions(other_folders: Iterable[Path] = ()) -> list[object]:
     """From the names of the packages' folders: `importlib.metadata` would parse a file for each."""
     found = {
         (name, _contents(Path(folder, name)))
-        for folder in sys.path
+        for folder in {*sys.path, *map(str, other_folders)}
         for name in names_in(folder or os.curdir) or ()
         if name.endswith((".dist-info", ".egg-info"))
     }

@@ -6,14 +6,14 @@ A run's list only grows, so it is stored in parts. An answer names the run and i
 import os
 import secrets
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from promptopus.calls.cache import Cache
 from promptopus.calls.checkout import checkout_root, checkout_state
-from promptopus.calls.environment import mentioned_state, variable_state
+from promptopus.calls.environment import environment_state, variable_state
 from promptopus.calls.sources import NOT_SOURCES, Outputs, hash_file
 from promptopus.core.files import own_outputs
 from promptopus.core.secrets import remember_environment
@@ -26,14 +26,12 @@ _UNKNOWN = "unknown"
 
 
 class ReadLists:
-    def __init__(self, cache: Cache, folder: Path, sources: Sequence[Path], outputs: Outputs):
-        self._cache, self._folder, self._sources, self._outputs = cache, folder, sources, outputs
+    def __init__(self, cache: Cache, folder: Path, outputs: Outputs) -> None:
+        self._cache, self._folder, self._outputs = cache, folder, outputs
         self._root = checkout_root(folder)
         self._reads = dict.fromkeys(all_reads(folder), 0)
         """With how many of each are stored."""
         self._run, self._parts = secrets.token_hex(8), 0
-        self._code: list[str] = []
-        self._whole_environment: list[Read] = []
         self._holding: dict[str, list[bool]] = {}
         """By run, whether its list still holds up to each part."""
         self._lock = threading.Lock()
@@ -77,11 +75,6 @@ class ReadLists:
             self._cache.put_note(f"left {self._run}", left)
 
     def _worth_storing(self, new: list[Read]) -> Iterator[Read]:
-        code = [name for kind, name, _ in new if kind == "file" and name.endswith((".py", ".env"))]
-        self._code += code
-        if code:  # It may name more variables.
-            yield from self._whole_environment
-        self._whole_environment += [read for read in new if read.kind == "environment"]
         for read in new:
             # Resolving any path looks at each folder above it, such as a job's temporary one.
             is_above = read.found == "folder" and not Path(read.name).is_relative_to(self._root)
@@ -93,8 +86,7 @@ class ReadLists:
         if kind == "variable":
             return [kind, name, variable_state(name, found, self._root)]
         if kind == "environment":
-            places = [self._place(file) for file in (*self._code, os.path.abspath(".env"))]
-            return [kind, places, self._mentioned(found, places)]
+            return [kind, "", environment_state(found, self._root)]
         if kind == "program":
             return [kind, name, self._checkout or _UNKNOWN]
         if kind == "cwd":
@@ -116,7 +108,7 @@ class ReadLists:
         if kind == "variable":
             now = variable_state(name, self._environment.get(name), self._root)
         elif kind == "environment":
-            now = self._mentioned(self._environment, name)
+            now = environment_state(self._environment, self._root)
         elif kind == "program":
             now = self._checkout
         elif kind == "cwd":
@@ -139,9 +131,6 @@ class ReadLists:
 
     def _inputs(self, folder: Path, names: list[str] | None) -> set[str]:
         return {name for name in names or () if folder / name not in self._outputs} - NOT_SOURCES
-
-    def _mentioned(self, environment: dict[str, str], places: list[list[str]]) -> str:
-        return mentioned_state(environment, [*self._sources, *map(self._path, places)], self._root)
 
     def _place(self, path: str) -> list[str]:
         """From the suite's folder, which may move. Outside the checkout, its whole path too."""

@@ -8,11 +8,14 @@ from functools import lru_cache
 from pathlib import Path
 
 from promptopus.core.errors import ConfigError, is_users_file
+from promptopus.core.files import MIB
 from promptopus.core.spec import Spec
+from promptopus.core.text import digest
 from promptopus.plugins.modules import loaded_modules
 from promptopus.plugins.reads import Signature, signature
 
 NOT_SOURCES = frozenset({"__pycache__", ".git", ".promptopus"})
+_LARGEST_HASHED = 256 * MIB
 
 _as_loaded: dict[Path, str | None] = {}
 
@@ -45,8 +48,10 @@ def module_files() -> list[Path] | None:
 
 
 def hash_file(file: str | Path) -> str | None:
-    """None if it is no file, or cannot be read."""
+    """None if it is no file, or cannot be read. A very large one is known by its size and times."""
     found = signature(str(file))
+    if found and found[2] > _LARGEST_HASHED:
+        return digest(found)
     try:
         return _hash(str(file), found) if found else None
     except OSError:

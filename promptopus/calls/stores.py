@@ -7,7 +7,7 @@ from pathlib import Path
 
 from promptopus.calls.cache import Cache
 from promptopus.calls.checkout import checkout_root, checkout_state
-from promptopus.calls.environment import installed_versions, mentioned_state
+from promptopus.calls.environment import environment_state, installed_versions, package_folders
 from promptopus.calls.read_lists import ReadLists
 from promptopus.calls.sources import Outputs, hash_file
 from promptopus.calls.target import Target
@@ -22,6 +22,8 @@ from promptopus.plugins.watching import environment_as_given
 RESUME_S = 3600
 _RESUMABLE = b"resumable "
 _MOST_OUTPUTS = 2000
+_REPORT = "report"
+"""In place of a hash, since a report is written after the cache has closed."""
 
 
 class Store:
@@ -83,6 +85,7 @@ class Stores:
     def __init__(self, cache: Cache, targets: Sequence[Target]) -> None:
         self._cache = cache
         self._outputs: dict[Path, Outputs] = {}
+        self._reports = set(own_outputs)
         self._stores = {target: self._create(target) for target in targets}
 
     def of(self, target: Target) -> Store | None:
@@ -96,8 +99,8 @@ class Stores:
     def close(self, is_finished: bool, tidy: bool) -> None:
         for store in filter(None, list(self._stores.values())):
             store.close(is_finished)
-        for folder in self._outputs:
-            self._outputs_in(folder)
+        for folder, outputs in self._outputs.items():
+            self._remember(folder, outputs)
         self._cache.close(tidy)
 
     def _create(self, target: Target) -> Store | None:
@@ -117,35 +120,59 @@ class Stores:
         declared = [(Path(os.path.relpath(f, folder)).as_posix(), hash_file(f)) for f in files]
         if target.provider.runs_in_process:
             modules = sorted({hash_file(file) or "" for file in target.modules})
-            lists = ReadLists(self._cache, folder, [*files, *target.modules], outputs)
+            lists = ReadLists(self._cache, folder, outputs)
             sources = digest([declared, modules, installed_versions()])
             return _WithReads(self._cache, target, sources, lists)
         started = list(target.provider.files_named(None))
-        beside = _beside_a_program([*files, *started], folder, outputs) if started else []
+        beside = _beside_a_program(files, started, folder, outputs) if started else []
         return Store(self._cache, target, digest([declared, beside]))
 
     def _outputs_in(self, folder: Path) -> Outputs:
-        """Those of earlier runs are remembered, since their files are still there."""
+        """Those of earlier runs too, unless someone else has changed them since."""
+        if folder not in self._outputs:
+            root = checkout_root(folder)
+            stored = self._cache.note(_outputs_note(folder, root))
+            left = stored.items() if isinstance(stored, dict) else ()
+            earlier = {
+                str(root / name): state
+                for name, state in left
+                if state == _REPORT or hash_file(root / name) in (state, None)
+            }
+            self._reports.update(path for path in earlier if earlier[path] == _REPORT)
+            self._outputs[folder] = Outputs(self._cache.folder, earlier)
+            self._remember(folder, self._outputs[folder])
+        return self._outputs[folder]
+
+    def _remember(self, folder: Path, outputs: Outputs) -> None:
         root = checkout_root(folder)
-        note = f"outputs {os.path.relpath(folder, root)}"
-        stored = self._cache.note(note)
-        earlier = [str(root / str(name)) for name in stored] if isinstance(stored, list) else []
         written = sorted(own_outputs.union(*(reads.written for reads in all_reads(folder))))
-        paths = dict.fromkeys((*written, *earlier))
-        inside = [os.path.relpath(path, root) for path in paths if Path(path).is_relative_to(root)]
-        self._cache.put_note(note, inside[:_MOST_OUTPUTS])
-        return self._outputs.setdefault(folder, Outputs(self._cache.folder, paths))
+        paths = dict.fromkeys((*written, *sorted(outputs.paths)))
+        outputs.paths.update(written)
+        inside = [path for path in paths if Path(path).is_relative_to(root)][:_MOST_OUTPUTS]
+        states = {
+            os.path.relpath(path, root): _REPORT if path in self._reports else hash_file(path)
+            for path in inside
+        }
+        self._cache.put_note(_outputs_note(folder, root), states)
 
 
-def _beside_a_program(files: list[Path], folder: Path, outputs: Outputs) -> list[object]:
+def _outputs_note(folder: Path, root: Path) -> str:
+    return f"outputs {os.path.relpath(folder, root)}"
+
+
+def _beside_a_program(
+    files: list[Path], started: list[Path], folder: Path, outputs: Outputs
+) -> list[object]:
     """A program cannot be observed, so what its files name stands in for what it reads."""
-    helpers = Helpers(folder)
-    scripts = [helpers.module(file.resolve()) for file in files if file.suffix == ".py"]
+    helpers, root = Helpers(folder), checkout_root(folder)
+    scripts = [
+        helpers.module(file.resolve()) for file in (*files, *started) if file.suffix == ".py"
+    ]
     for script in scripts:
         helpers.follow(script, script.tree)
     used = [file for file in helpers.imported | helpers.data_files(()) if file not in outputs]
     return [
         sorted((os.path.relpath(file, folder), hash_file(file)) for file in used),
-        mentioned_state(environment_as_given(), [*files, *used], checkout_root(folder)),
-        installed_versions() if scripts else None,
+        environment_state(environment_as_given(), root),
+        installed_versions(package_folders(started, (folder, root))),
     ]

@@ -7,6 +7,7 @@ import shutil
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -23,6 +24,8 @@ from promptopus.report.outcome import Exit, exit_code
 from promptopus.report.storage import write_report
 from promptopus.report.types import Report
 from promptopus.runner.options import RunOptions
+
+_STOPPING = (signal.SIGINT, signal.SIGTERM)
 
 
 class Outputs:
@@ -94,12 +97,31 @@ def _catching_signals(options: RunOptions, progress: Progress) -> Iterator[list[
         if len(caught) == 1:
             options.stop.set()
 
-    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    before = {number: signal.signal(number, stop) for number in _STOPPING}
+    _keep_from_forks(stop)
     try:
         yield caught
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def _keep_from_forks(handler: object) -> None:
+    """A worker that inherited it would outlive `Pool.terminate`, which then waits for ever."""
+
+    def release() -> None:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPPING)
+
+    def reset() -> None:
+        for number in _STOPPING:
+            if signal.getsignal(number) is handler:
+                signal.signal(number, signal.SIG_DFL)
+        release()
+
+    if hasattr(os, "register_at_fork"):
+        # Held back meanwhile, since Python drops a signal that reaches a child as it starts.
+        hold = partial(signal.pthread_sigmask, signal.SIG_BLOCK, _STOPPING)
+        os.register_at_fork(before=hold, after_in_parent=release, after_in_child=reset)
 
 
 def _allow_many_connections() -> None:

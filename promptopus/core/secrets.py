@@ -13,12 +13,13 @@ from promptopus.core.pieces import Pieces
 from promptopus.core.text import shorten, to_json, well_formed
 
 REDACTED = "[redacted]"
-SECRET_NAME = re.compile(r"(key|token|secret|password|authorization|cookie)$", re.IGNORECASE)
-_BARE_KEY = re.compile(r"(?<!API)(?<!API_)KEY$", re.IGNORECASE)
+SECRET_NAME = re.compile(r"(key|token|secret|passw(or)?d|authorization|cookie)$", re.IGNORECASE)
+_KEY_OR_SETTING = re.compile(r"((?<!API)(?<!API_)KEY|_PASS|SQL_PWD|DB_PWD)$", re.IGNORECASE)
 _SECRET_PART = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|PAT|CREDENTIALS?)(_|$)", re.IGNORECASE)
 _RANDOM = re.compile(r"(?=.*[0-9])\w[\w.+=/-]{11,}")
 _URL_PASSWORD = re.compile(r"[\w+.-]+://[^/:@\s]*:([^/@\s]+)@")
 _WORDS = re.compile(r"[a-z_.]{,20}")
+_SETTING = re.compile(r"(?!sk-)[a-z_.-]{,20}([_.-]v\d{1,2})?")
 
 T = TypeVar("T")
 _known: tuple[str, ...] = ()
@@ -70,14 +71,18 @@ def remember_environment() -> None:
         value = written.strip()
         if password := _URL_PASSWORD.match(value):
             remember(password[1])
-        elif len(value) >= 8 and _is_key(name, value):
+        elif len(value) >= 8 and is_key(name, value):
             remember(value)
 
 
-def _is_key(name: str, value: str) -> bool:
-    """Not SORT_KEY=created_at or TOKEN_FILE=/run/token: answers may well hold those."""
+def is_key(name: str, value: str) -> bool:
+    """Not PROMPT_KEY=support-v1, SECOND_PASS=1 or TOKEN_FILE=/run/token, which are settings."""
+    if len(value) <= len("false"):
+        return False
+    if _KEY_OR_SETTING.search(name):
+        return not (_WORDS if "SECRET" in name.upper() else _SETTING).fullmatch(value)
     if SECRET_NAME.search(name):
-        return not (_BARE_KEY.search(name) and _WORDS.fullmatch(value))
+        return True
     return bool(_SECRET_PART.search(name) and _RANDOM.fullmatch(value))
 
 
@@ -86,8 +91,9 @@ def shown(value: object, limit: int = 80) -> str:
     return shorten(redact(repr(value)), limit)
 
 
-def holds_secret(text: str) -> bool:
-    return any(secret in text for secret in _known)
+def holds_secret(text: str, *, words_too: bool = True) -> bool:
+    """A password such as `postgres` is also a word, which a path may hold and tell nothing."""
+    return any(one in text and (words_too or not _WORDS.fullmatch(one)) for one in _known)
 
 
 def was_redacted(value: object) -> bool:

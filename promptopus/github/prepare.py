@@ -65,7 +65,8 @@ def _command(github: GitHub, event: Event, inputs: Inputs, plan: Plan, folder: P
     else:
         command = ["run", inputs.suite]
     # A shard has no baseline, so it would draw a first record on every push.
-    if inputs.gate and event.own_branch and not inputs.shard:
+    is_baseline = bool(inputs.gate and event.own_branch and not inputs.shard)
+    if is_baseline:
         command.append("--as-baseline")
     elif inputs.gate and not inputs.merge:
         command.append("--gate")
@@ -74,7 +75,7 @@ def _command(github: GitHub, event: Event, inputs: Inputs, plan: Plan, folder: P
     baseline = _baseline(github, event, inputs, plan.name, folder / "baseline.json")
     acceptance = _acceptance(github, event, inputs, baseline)
     plan.notes, plan.advice_on_accepting = baseline.notes + acceptance.notes, acceptance.advice
-    plan.reproduction = _reproduction(inputs, plan.name, baseline, acceptance)
+    plan.reproduction = _reproduction(inputs, plan.name, baseline, acceptance, is_baseline)
     compared = ["--baseline", str(baseline.path)] if baseline.path else []
     return [*command, *inputs.arguments, *compared, *acceptance.options]
 
@@ -145,7 +146,7 @@ def _explained(error: Exception) -> str:
 
 
 def _reproduction(
-    inputs: Inputs, name: str, baseline: Baseline, acceptance: Acceptance
+    inputs: Inputs, name: str, baseline: Baseline, acceptance: Acceptance, is_baseline: bool
 ) -> list[str]:
     commands, run = [], ["promptopus", "run", inputs.suite, *inputs.arguments]
     if baseline.run_id:
@@ -154,6 +155,8 @@ def _reproduction(
         run += ["--baseline", f"{folder}/{REPORT}"]
     elif baseline.path:
         run += ["--baseline", inputs.baseline]
-    elif inputs.gate:
+    elif inputs.gate and not is_baseline:
         run.append("--gate")
+    if is_baseline:
+        run.append("--as-baseline")
     return [*commands, shlex.join([*run, *acceptance.options])]

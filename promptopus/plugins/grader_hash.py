@@ -33,8 +33,7 @@ def hash_grader(grade: Callable[..., Any], specs: Sequence[Spec]) -> str:
     for part in _code_of(grade, {}):
         if is_users_file(part.co_filename) and Path(part.co_filename).is_file():
             module = helpers.module(Path(part.co_filename).resolve())
-            if defining or module.file not in plugin_files():
-                files.add(module.file)
+            files.add(module.file)
             for node in syntax.function_at(module.tree, part.co_firstlineno):
                 helpers.follow(module, node)
     for file in plugin_files():
@@ -74,9 +73,8 @@ def _registrations(tree: ast.AST, grader_type: str) -> Iterator[ast.AST]:
     """Its entry in `graders={...}`, which may pass it a helper's values."""
     for node in ast.walk(tree):
         if isinstance(node, ast.keyword) and node.arg == "graders":
-            pairs = zip(
-                getattr(node.value, "keys", ()), getattr(node.value, "values", ()), strict=True
-            )
+            tables = (inner for inner in ast.walk(node.value) if isinstance(inner, ast.Dict))
+            pairs = (pair for one in tables for pair in zip(one.keys, one.values, strict=True))
             yield from (value for key, value in pairs if getattr(key, "value", "") == grader_type)
 
 

@@ -138,3 +138,13 @@ def test_a_selected_case_keeps_its_own_answer_among_those_with_its_prompt(serve)
     suite = resolve_suite(suite_data([compat(server, maxConcurrency=1)], cases))
     whole, one = (run_suite(s, **CACHED) for s in (suite, select(suite, cases=["c"])))
     assert (one["results"][0]["output"], len(server.requests)) == (whole["results"][2]["output"], 3)
+
+
+@pytest.mark.parametrize("kind", ["openai", "gemini", "bedrock"])
+def test_another_model_is_the_same_endpoint_however_short_its_name(kind, monkeypatch):
+    """The suite is only prepared; nothing is sent."""
+    monkeypatch.setenv("MY_KEY", "k")
+    fields = {"kind": kind, "baseUrl": "http://m:8000", "apiKeyEnv": "MY_KEY"}
+    providers = [{"name": model, "model": model} | fields for model in ("m", "e", "large-2")]
+    columns = prepare(resolve_suite(suite_data(providers)), RunOptions()).columns
+    assert len({column.endpoint for column in columns}) == 1

@@ -1,5 +1,8 @@
 """A cached application is called again when something that it read has changed, and only then."""
 
+import hashlib
+import os
+import py_compile
 import shutil
 import sqlite3
 import sys
@@ -7,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.suites import numbered, read, write_suite
+from promptopus.calls.sources import hash_file
+from tests.support.suites import numbered, read, run, write_suite
 
 APP = """\
 import functools, glob, importlib, os, sqlite3, subprocess, sys
@@ -31,13 +35,13 @@ def write(files):
 def ask(cli):
     """The first answer, and the number of calls."""
 
-    def run(*flags, env=None, cwd="."):
+    def once(*flags, env=None, cwd="."):
         done = cli("run", "suite.yaml", *flags, env=env, cwd=cwd)
         assert done.returncode == 0, done.stderr + done.stdout
         report = read(Path(cwd, flags[flags.index("-o") + 1] if "-o" in flags else "results.json"))
         return report["results"][0]["output"]["text"], report["meta"]["spend"]["calls"]
 
-    return run
+    return once
 
 
 def test_each_thing_that_was_read_counts(ask):
@@ -77,7 +81,7 @@ def optional():
     assert ask() == (answers[-2], 0)
 
 
-def test_variables_count_but_not_keys_or_those_never_read(ask):
+def test_variables_count_but_not_keys_or_those_of_the_job(ask):
     start = "import dotenv, platform, urllib.request\ndotenv.load_dotenv('own.env')"
     machine = "bool(platform.processor() or urllib.request.getproxies() or os.environ['SHOP_KEY'])"
     said = f"[os.getenv('TONE'), os.getenv('OWN'), dict(os.environ).get('SHOP_MODEL'), {machine}]"
@@ -85,7 +89,7 @@ def test_variables_count_but_not_keys_or_those_never_read(ask):
     write_suite([PYTHON])
     env = {"SHOP_KEY": SECRET, "SHOP_MODEL": "a"}
     assert ask(env=env) == ("['a', 'a', 'a', True]", 1)
-    assert ask(env=env | {"SHOP_KEY": f"{SECRET}4", "GITHUB_RUN_ID": "2", "NONCE": "2"})[1] == 0
+    assert ask(env=env | {"SHOP_KEY": f"{SECRET}4", "GITHUB_RUN_ID": "2"})[1] == 0
     write({".env": "TONE=b"})
     assert ask(env=env) == ("['b', 'a', 'a', True]", 1)
     write({"own.env": "OWN=b"})
@@ -187,8 +191,70 @@ print(helper.WORD, open("prompt.txt").read(), open(sys.argv[1][7:]).read(), os.g
     write_suite(
         [{"name": "app", "kind": "command", "command": command, "dependsOn": ["suite.yaml"]}]
     )
-    assert [ask(), ask(env={"NONCE": "2"})] == [("1 1 1 1", 1), ("1 1 1 1", 0)]
+    assert [ask(), ask(env={"GITHUB_RUN_ID": "2"})] == [("1 1 1 1", 1), ("1 1 1 1", 0)]
     for number, (name, text) in enumerate(files.items(), 1):
         write({name: text.replace("1", "2")})
         assert ask()[0].count("2") == number
     assert ask(env={"TONE": "3"}) == ("2 2 2 3", 1)
+
+
+def test_a_copy_of_the_environment_counts_whole(ask):
+    write({"app.py": APP % ("", "[v for k, v in os.environ.items() if k.startswith('FEATURE_')]")})
+    write_suite([PYTHON])
+    assert [ask(env={"FEATURE_RERANK": on}) for on in "10"] == [("['1']", 1), ("['0']", 1)]
+
+
+def test_settings_named_like_keys_count_and_a_password_may_be_a_word_in_a_path(ask):
+    said = "postgres_store.W + os.environ['SECOND_PASS'] + os.environ['PROMPT_KEY']"
+    write({"app.py": APP % ("import postgres_store", said), "postgres_store.py": "W = ''"})
+    write_suite([PYTHON])
+    env = {"SECOND_PASS": "1", "PROMPT_KEY": "support-v1", "POSTGRES_PASSWORD": "postgres"}
+    assert [ask(env=env), ask(env=env | {"NEVER_READ": "1"})[1]] == [("1support-v1", 1), 0]
+    assert ask(env=env | {"SECOND_PASS": "0"}) == ("0support-v1", 1)
+    assert ask(env=env | {"PROMPT_KEY": "support-v2"}) == ("1support-v2", 1)
+
+
+def test_an_output_that_someone_edits_is_an_input(ask):
+    start = "if not os.path.exists('data.txt'): Path('data.txt').write_text('default')"
+    write({"app.py": APP % (start, "subprocess.getoutput('cat data.txt')")})
+    write_suite([PYTHON])
+    assert [ask(), ask()] == [("default", 1), ("default", 0)]
+    write({"data.txt": "edited"})
+    assert ask() == ("edited", 1)
+
+
+def test_bytecode_in_another_folder_stands_for_its_source(ask, tmp_path, monkeypatch):
+    write({"app.py": APP % ("", "__import__('lazy').WORD"), "lazy.py": "WORD = 'a'"})
+    write_suite([PYTHON])
+    monkeypatch.setattr(sys, "pycache_prefix", str(tmp_path / "bytecode"))
+    py_compile.compile(str(tmp_path / "lazy.py"))
+    env = {"PYTHONPYCACHEPREFIX": sys.pycache_prefix, "PYTHONDONTWRITEBYTECODE": "1"}
+    assert ask(env=env) == ("a", 1)
+    write({"lazy.py": "WORD = 'bb'"})
+    assert ask(env=env) == ("bb", 1)
+
+
+def test_a_program_rests_on_the_packages_of_its_own_interpreter():
+    package = Path("env/lib/python3.12/site-packages/shop-1.0.dist-info")
+    write({"env/bin/python": "#!/bin/sh\necho ok", package / "METADATA": "", "app.py": ""})
+    Path("env/bin/python").chmod(0o755)
+    command = ["env/bin/python", "app.py"]
+    app = {"name": "app", "kind": "command", "command": command, "dependsOn": ["app.py"]}
+
+    def calls():
+        return run([app], options={"cache_dir": "cache"})["meta"]["spend"]["calls"]
+
+    assert [calls(), calls()] == [1, 0]
+    package.rename(package.with_name("shop-2.0.dist-info"))
+    assert calls() == 1
+
+
+def test_a_very_large_file_is_not_read_and_still_counts(monkeypatch):
+    monkeypatch.setattr(hashlib, "file_digest", None)
+    with open("model.bin", "wb") as file:
+        file.truncate(300 * 1024 * 1024)
+    before = hash_file("model.bin")
+    assert hash_file("model.bin") == before
+    os.utime("model.bin", (1, 1))
+    assert hash_file("model.bin") != before
+    os.unlink("model.bin")

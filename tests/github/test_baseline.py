@@ -244,3 +244,9 @@ def test_the_latest_artifact_is_found_by_its_time(action, github, events, main, 
     )
     earlier["created_at"] = "2027-01-01T08:00:00Z"
     assert action(events.pull_request()).outputs["verdict"] == "regression"
+
+
+def test_the_command_to_reproduce_a_run_of_the_base_branch_is_as_a_baseline(plan, events, model):
+    write_quiz(model)
+    assert "--as-baseline" in plan(events.push())["reproduction"][-1]
+    assert "--as-baseline" not in plan(events.pull_request())["reproduction"][-1]

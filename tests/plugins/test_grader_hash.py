@@ -99,3 +99,21 @@ def test_a_grader_changes_with_its_helpers_and_not_with_the_application(cli):
         before = after
     Path("app.py").write_text("answer = repr\n")
     assert hashes() == before
+
+
+def test_a_callable_object_in_a_table_that_is_an_expression(cli):
+    config = """\
+from promptopus import Grader, define_config
+class Long:
+    def __call__(self, ctx):
+        return len(ctx.output.text) > %d
+EXTRA = {}
+config = define_config(graders=EXTRA or {"long": lambda spec: Grader("l", "deterministic", Long())})
+"""
+    write_suite(graders=[{"type": "long"}])
+    hashes = set()
+    for least in (0, 1):
+        Path("config.py").write_text(config % least)
+        cli("run", "suite.yaml")
+        hashes.add(read()["pluginGraders"]["long"])
+    assert len(hashes) == 2
