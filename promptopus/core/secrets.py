@@ -77,8 +77,8 @@ def remember_environment() -> None:
 
 def is_key(name: str, value: str) -> bool:
     """Not PROMPT_KEY=support-v1, SECOND_PASS=1 or TOKEN_FILE=/run/token, which are settings."""
-    if len(value) <= len("false"):
-        return False
+    if len(value) < 8:
+        return bool(value) and name.upper().endswith(("PASSWORD", "PASSWD", "SECRET"))
     if _KEY_OR_SETTING.search(name):
         return not (_WORDS if "SECRET" in name.upper() else _SETTING).fullmatch(value)
     if SECRET_NAME.search(name):

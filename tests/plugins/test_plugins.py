@@ -263,7 +263,7 @@ def test_plugins_that_hang_cost_only_their_own_cell_or_check(cli):
             "run",
             write_suite([{"name": "p", "kind": "bot", "timeoutMs": 500}], numbered(2), graders),
         ).returncode
-        == 0
+        == 4
     )
     hung, answered = read()["results"]
     assert hung["error"]["kind"] == "timeout"
