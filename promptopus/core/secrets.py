@@ -19,7 +19,7 @@ _SECRET_PART = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|PAT|CREDENTIALS?)(_|
 _RANDOM = re.compile(r"(?=.*[0-9])\w[\w.+=/-]{11,}")
 _URL_PASSWORD = re.compile(r"[\w+.-]+://[^/:@\s]*:([^/@\s]+)@")
 _WORDS = re.compile(r"[a-z_.]{,20}")
-_SETTING = re.compile(r"(?!sk-)[a-z_.-]{,20}([_.-]v\d{1,2})?")
+_SETTING = re.compile(r"[a-z_.]{,20}([_.-]v\d{1,2})?")
 
 T = TypeVar("T")
 _known: tuple[str, ...] = ()

@@ -13,7 +13,7 @@ from promptopus.core.spec import REQUEST_KEYS, Spec
 from promptopus.core.suites import EvalSuite
 from promptopus.core.text import canonical
 from promptopus.plugins.watching import watching
-from promptopus.providers import BUILT_IN, ProviderRegistry, create_provider_registry
+from promptopus.providers import create_provider_registry, is_built_in
 from promptopus.providers.base import BaseProvider
 from promptopus.runner.options import RunOptions
 
@@ -33,7 +33,7 @@ class Targets:
 
     def create_provider(self, spec: Spec) -> ProviderLike:
         """A plugin's factory may read what its answers rest on."""
-        is_watched = self._options.cache_dir is not None and not self._is_built_in(spec)
+        is_watched = self._options.cache_dir is not None and not is_built_in(self._create, spec)
         with watching(spec.resolve_path().resolve()) if is_watched else nullcontext():
             return self._create(spec)
 
@@ -78,10 +78,6 @@ class Targets:
             self.finish(other)
             self._with_settings[key] = other
         return self._with_settings[key]
-
-    def _is_built_in(self, spec: Spec) -> bool:
-        registry = getattr(self._create, "__self__", None)
-        return isinstance(registry, ProviderRegistry) and registry.factory(spec) in BUILT_IN
 
     def _spec_of(self, provider: ProviderLike) -> Spec:
         if isinstance(provider, BaseProvider):
