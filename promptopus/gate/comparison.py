@@ -11,8 +11,8 @@ from promptopus.gate.findings import Findings, about
 from promptopus.gate.gaps import (
     baseline_is_too_broken,
     check_new_errors,
+    check_old_forms,
     check_regrading,
-    check_unmade_checks,
 )
 from promptopus.gate.measures import measures_of
 from promptopus.gate.regrading import Regraded
@@ -49,7 +49,7 @@ def compare(
     watched = [name for name in cells if name in gated]
     gated_cells = [cell for name in watched for cell in cells[name]]
     check_regrading(evidence, regraded, gated_cells, findings)
-    check_unmade_checks(evidence, regraded, gated_cells, findings)
+    check_old_forms(evidence, regraded, gated_cells, findings)
     check_new_errors(evidence, gated_cells, findings)
     cases_block = rules.get("brokenCases") != "report"
     decisions = _decided({name: cells[name] for name in watched}, evidence, cases_block)

@@ -24,7 +24,8 @@ class ColumnDecision:
     ) -> None:
         """`share` is this column's part of the chance of a false block."""
         self.cases_block, self._share = cases_block, share
-        tested = {cell: evidence.cells[cell] for cell in cells if not evidence.is_exempt(cell)}
+        fair = (cell for cell in cells if cell not in evidence.pairing.unspared)
+        tested = {cell: evidence.cells[cell] for cell in fair if not evidence.is_exempt(cell)}
         whole, *parts = measures_of(tested)
         measures = [whole, *(m for m in parts if m.kind == "score" or m.keys != whole.keys)]
         least = _LEAST_NET_FALL if cases_block else _LEAST_NET_FALL_ALONE

@@ -1,7 +1,7 @@
 """Checks that were edited so that the base no longer passes them.
 
 Such a check cannot show a fall, since the base is at the bottom already. So a case is also tested
-on passing either the new check or the old one, which the base does.
+on passing either the new check or its old form. Only the gate's copies of samples have that score.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,45 +11,51 @@ from typing import NamedTuple
 from promptopus.core.samples import Cell, Sample, Sampler, Score
 from promptopus.core.suites import Case
 
-EITHER = "old or new check"
-"""The key of that score. Only the gate's own copies of the samples have it."""
+OR_OLD_FORM = " or its old form"
 
 
 class Edit(NamedTuple):
-    keys: Sequence[str]
-    """The new checks that the base fails."""
+    key: str
+    """Of the new check."""
+    label: str
     old_case: Case | None
-    """With the old checks that the base passed. None if they cannot be made again."""
+    """With only the old form. None if that cannot be run."""
+    was_passing: bool
+
+    @property
+    def either(self) -> str:
+        return self.key + OR_OLD_FORM
+
+    def scored(self, sample: Sample, old: Sequence[Score]) -> Sample:
+        """`old` holds the old form's verdicts, unless the new check passed."""
+        shown = sample.scores.get(self.key)
+        if not (shown and shown.passed):
+            shown = min(old, key=lambda score: (not score.error, score.passed), default=None)
+        if shown is None:
+            return sample
+        either = replace(shown, family="deterministic", value=shown.passed)
+        either.name = self.label + OR_OLD_FORM
+        return replace(sample, scores={**sample.scores, self.either: either})
 
 
-def with_either(
-    samples: Sequence[Sample], edits: Mapping[Cell, Edit], sampler: Sampler | None
+def with_old_forms(
+    samples: Sequence[Sample], edits: Mapping[Cell, Sequence[Edit]], sampler: Sampler | None
 ) -> list[Sample]:
-    result, failing = list(samples), {}
+    result, failing, ungraded = list(samples), [], []
     for index, sample in enumerate(samples):
-        if (edit := edits.get(sample.cell)) and edit.old_case and sample.scores:
-            if passes(sample, edit.keys):
-                result[index] = scored(sample, True)
-            else:
-                failing[index] = replace(sample, case=edit.old_case, scores={})
-    for index, old in zip(
-        failing, sampler.regrade([*failing.values()]) if sampler else (), strict=False
-    ):
-        if old.outcome in ("pass", "fail"):
-            result[index] = scored(samples[index], old.outcome == "pass")
+        for edit in edits.get(sample.cell, ()):
+            if edit.old_case and (score := sample.scores.get(edit.key)):
+                if score.passed:
+                    result[index] = edit.scored(result[index], ())
+                else:
+                    failing.append((index, edit))
+                    ungraded.append(replace(sample, case=edit.old_case, scores={}))
+    if sampler and ungraded:
+        for (index, edit), old in zip(failing, sampler.regrade(ungraded), strict=True):
+            result[index] = edit.scored(result[index], list(old.scores.values()))
     return result
 
 
-def passes(sample: Sample, keys: Sequence[str]) -> bool:
-    return all(key in sample.scores and sample.scores[key].passed for key in keys)
-
-
-def scored(sample: Sample, passed: bool) -> Sample:
-    score = Score(EITHER, "deterministic", passed, passed, "", name=EITHER)
-    return replace(sample, scores={**sample.scores, EITHER: score})
-
-
-def without_either(sample: Sample) -> Sample:
-    if EITHER not in sample.scores:
-        return sample
-    return replace(sample, scores={key: s for key, s in sample.scores.items() if key != EITHER})
+def without_old_forms(sample: Sample) -> Sample:
+    scores = {key: s for key, s in sample.scores.items() if not key.endswith(OR_OLD_FORM)}
+    return sample if len(scores) == len(sample.scores) else replace(sample, scores=scores)

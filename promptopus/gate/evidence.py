@@ -9,7 +9,7 @@ from promptopus.core.messages import Request
 from promptopus.core.samples import Cell, Column, Sample, Sampler, Stage, by_cell
 from promptopus.core.secrets import redact, was_redacted
 from promptopus.core.text import canonical, digest
-from promptopus.gate.edited_checks import Edit, with_either
+from promptopus.gate.edited_checks import Edit, with_old_forms
 from promptopus.gate.latency import with_fresh_latency
 from promptopus.gate.pairing import Pairing, is_same
 from promptopus.gate.statistics import Count
@@ -75,13 +75,13 @@ class Evidence:
         records: Mapping[Cell, list[Sample]],
         sampler: Sampler | None,
         asks_base: bool,
-        edits: Mapping[Cell, Edit] | None = None,
+        edits: Mapping[Cell, Sequence[Edit]] | None = None,
     ) -> None:
         self.pairing, self.sampler, self.asks_base = pairing, sampler, asks_base
         self._edits = edits or {}
         # Shards may have drawn spares. In a stored report, they may be of earlier commits.
         own = [*pairing.head.samples, *(pairing.head.spares if sampler else ())]
-        heads = by_cell(with_either(own, self._edits, sampler))
+        heads = by_cell(with_old_forms(own, self._edits, sampler))
         self.cells = {cell: CellSamples(heads[cell], records.get(cell, [])) for cell in heads}
         self._retired: set[str] = set()
         self._can_ask = cache(self._can_ask_column)
@@ -134,7 +134,7 @@ class Evidence:
         if not (wanted and self.sampler):
             return
         drawn = with_fresh_latency(self.sampler.draw(wanted, stage), self.sampler)
-        drawn = with_either(drawn, self._edits, self.sampler)
+        drawn = with_old_forms(drawn, self._edits, self.sampler)
         for samples, sample in zip(places, drawn, strict=True):
             samples.append(sample)
         for name in {cell[1] for cell, side in wants if side == "base"}:

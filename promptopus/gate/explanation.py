@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from promptopus.core.samples import Cell, Sample
 from promptopus.core.text import plural
 from promptopus.gate.decision import ColumnDecision
-from promptopus.gate.edited_checks import EITHER
-from promptopus.gate.evidence import Evidence
+from promptopus.gate.edited_checks import OR_OLD_FORM
+from promptopus.gate.evidence import Evidence, count_of
 from promptopus.gate.findings import Findings, about, named
 from promptopus.gate.suite_test import Look, SuiteTest, look_at
 from promptopus.report.types import ColumnComparison
@@ -89,7 +89,7 @@ def sensitivity(
     columns: Sequence[ColumnComparison], cells: Sequence[Cell], evidence: Evidence
 ) -> list[str]:
     drops = [c["detectableDrop"] for c in columns if c["gated"] and c["pairedCases"]]
-    if not drops:
+    if not (drops and any(count_of(evidence.cells[cell].record).passed for cell in cells)):
         return []
     missed = "With so few cases, a drop of any size spread across them"
     if None not in drops:
@@ -114,9 +114,8 @@ def _is_due_to(broken: set[Cell], fallen: Sequence[SuiteTest], evidence: Evidenc
 
 
 def _fall(test: SuiteTest, look: Look) -> str:
-    label = f"`{test.measure.label}`"  # It often holds double quotes.
-    if test.measure.label == EITHER:
-        label = "the edited check or its old form"
+    name, old_form, _ = test.measure.label.partition(OR_OLD_FORM)
+    label = f"`{name}`{old_form}"  # It often holds double quotes.
     change = f"from {_figure(test, look.before)} to {_figure(test, look.after)}"
     if test.measure.kind == "score":
         return f"the mean score of {label} fell {change}"

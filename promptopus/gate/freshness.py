@@ -2,13 +2,17 @@
 
 import contextlib
 from datetime import datetime
+from itertools import islice, zip_longest
 from statistics import fmean
 
 from promptopus.core.samples import Run, Sample, Sampler
-from promptopus.gate.case_test import MOST_NAMED
+from promptopus.gate.edited_checks import without_old_forms
 from promptopus.gate.evidence import Evidence
 from promptopus.gate.pairing import Pairing
+from promptopus.gate.statistics import score_test
 from promptopus.gate.suite_test import SCORE_FALL_THAT_MATTERS
+
+_JUDGED_AGAIN, _DRIFT_LEVEL = 30, 0.01
 
 
 def without_stale_answers(run: Run, baseline: Run, sampler: Sampler) -> list[Sample]:
@@ -31,23 +35,21 @@ def without_stale_answers(run: Run, baseline: Run, sampler: Sampler) -> list[Sam
 
 def has_judge_drifted(evidence: Evidence) -> bool:
     """Whether the judge now gives some of the baseline's own answers clearly lower scores."""
-    judged = [
-        sample
-        for cell, own in evidence.cells.items()
-        for sample in own.record[:1]
-        if _judge_scores(sample) and not evidence.can_ask_base(cell)
-        if min(_judge_scores(own.head[0]), default=1) < min(_judge_scores(sample))
-    ][:MOST_NAMED]
+    cells = [own for cell, own in evidence.cells.items() if not evidence.can_ask_base(cell)]
+    # Chosen without a look at the scores, since a lucky verdict would fall back by itself.
+    newest_first = (s for row in zip_longest(*(own.record for own in cells)) for s in row if s)
+    judged = list(islice(filter(_judge_scores, newest_first), _JUDGED_AGAIN))
     if not (judged and evidence.sampler):
         return False
     _skip_older(evidence.pairing.base, evidence.sampler)
     again = evidence.sampler.regrade(list(map(_without_verdicts, judged)))
-    falls = [
-        fmean(_judge_scores(then)) - fmean(_judge_scores(now))
+    scores = [
+        ([fmean(_judge_scores(then))], [fmean(_judge_scores(now))])
         for then, now in zip(judged, again, strict=True)
         if _judge_scores(now)
     ]
-    return bool(falls) and fmean(falls) >= SCORE_FALL_THAT_MATTERS
+    fall = fmean([then[0] - now[0] for then, now in scores] or [0])
+    return fall >= SCORE_FALL_THAT_MATTERS and score_test(scores).worse <= _DRIFT_LEVEL
 
 
 def _judge_scores(sample: Sample) -> list[float]:
@@ -56,7 +58,7 @@ def _judge_scores(sample: Sample) -> list[float]:
 
 def _without_verdicts(sample: Sample) -> Sample:
     scores = {key: score for key, score in sample.scores.items() if score.family != "judge"}
-    return sample.graded(scores, None)
+    return without_old_forms(sample.graded(scores, None))
 
 
 def _skip_older(baseline: Run, sampler: Sampler) -> None:

@@ -45,31 +45,44 @@ def check_regrading(
         )
 
 
-def check_unmade_checks(
+def check_old_forms(
     evidence: Evidence, regraded: Regraded, gated: Sequence[Cell], findings: Findings
 ) -> None:
-    """A plugin's old code or an old judge cannot grade the new answers. If both sides fail the new
-    check, all is well only as long as the answers have not changed."""
-    edits = {c: e.keys for c in gated if (e := regraded.edits.get(c)) and e.old_case is None}
-    heads = {cell: count_of(evidence.cells[cell].head, keys) for cell, keys in edits.items()}
-    gains = sum(
-        heads[cell].passed > 0 and not count_of(evidence.cells[cell].record, keys).passed
-        for cell, keys in edits.items()
-    )
-    was_adapted = gains >= max(_FEWEST_GAINS, _SHARE_OF_GAINS * len(edits))
+    """Where both sides fail an edited check and its old form gave no verdict, a fall cannot show.
 
-    def has_new_answer(samples: CellSamples) -> bool:
-        is_same_answer = is_same(answer_of(samples.record[0]), answer_of(samples.head[0]))
-        return repeats_exactly(samples.record[:2]) and not is_same_answer
-
-    failing = [cell for cell, count in heads.items() if count.total and not count.passed]
-    if cells := [c for c in failing if was_adapted or has_new_answer(evidence.cells[c])]:
-        findings.doubts.append(
-            "These passed before, and now give other answers that fail a changed grader, whose old "
-            f"form cannot be run on them: {named(cells)}."
+    A plugin's old code or an old judge cannot be run at all. That is a doubt if there is a sign
+    that the answers changed, or if it leaves most cases untested.
+    """
+    errored, untested, gains = [], [], 0
+    for cell in (cell for cell in gated if not evidence.is_exempt(cell)):
+        samples = evidence.cells[cell]
+        for edit in (edit for edit in regraded.edits.get(cell, ()) if edit.was_passing):
+            now = count_of(samples.head, [edit.key])
+            if edit.old_case:
+                errored += (
+                    [cell] if now.total and not count_of(samples.head, [edit.either]).total else []
+                )
+            elif _has_new_answer(samples) and not count_of(samples.record, [edit.key]).passed:
+                gains += now.passed > 0
+                untested += [cell] if now.total and not now.passed else []
+    if errored:
+        findings.unknowns.append(
+            f"The old form of an edited check gave errors on {named(errored)}."
         )
-        findings.advice.append("Change a grader's code or the judge in a pull request of its own.")
-        findings.blocking_cases += [case for case, _ in cells]
+    was_adapted = gains >= max(_FEWEST_GAINS, _SHARE_OF_GAINS * (gains + len(untested)))
+    if not (was_adapted or len(untested) >= len(gated) / 2):
+        untested = [cell for cell in untested if repeats_exactly(evidence.cells[cell].record[:2])]
+    if untested:
+        findings.doubts.append(
+            "These passed before, and now give other answers that fail a changed grader or judge, "
+            f"whose old form cannot be run on them: {named(untested)}."
+        )
+        findings.advice.append("Read their answers, since the gate cannot tell if they got worse.")
+        findings.blocking_cases += [case for case, _ in untested]
+
+
+def _has_new_answer(samples: CellSamples) -> bool:
+    return not any(is_same(answer_of(old), answer_of(samples.head[0])) for old in samples.record)
 
 
 def check_new_errors(evidence: Evidence, gated: Sequence[Cell], findings: Findings) -> None:

@@ -11,6 +11,7 @@ from promptopus.core.text import canonical, digest
 from promptopus.suite.schema import grader_options
 
 Grader = dict[str, Any]
+_FIRST_OLD_SPARE = 2000
 _COMPARED = 20_000  # Characters of a prompt; comparing takes time by the square.
 
 
@@ -45,6 +46,8 @@ class Pairing:
         self.results = self._of_baseline(base.samples)
         self.records = self._of_baseline([*base.samples, *base.spares])
         """The newest first, as they were stored."""
+        self.unspared = self._drop_selected_samples()
+        """The cells whose record is only a failure that 1.0.0 singled out. It is no fair sample."""
 
     def graders_of(self, case: Case) -> list[Grader]:
         """As a report stores them. Cases with the same graders get the same list."""
@@ -58,6 +61,15 @@ class Pairing:
         stated = (one for one in _expected(self.base_cases[case_id]) if one[1] is not None)
         # A check that was only removed states nothing new.
         return any(one not in now and one[0] in (kind for kind, _ in now) for one in stated)
+
+    def _drop_selected_samples(self) -> set[Cell]:
+        """1.0.0 drew spares only for cases that passed, so there the spares alone are unbiased."""
+        spares = self._of_baseline(
+            s for s in self.base.spares if (s.number or 0) >= _FIRST_OLD_SPARE
+        )
+        self.records |= spares
+        columns = {column for _, column in spares}
+        return {cell for cell in self.records if cell[1] in columns and cell not in spares}
 
     def _of_baseline(self, samples: Iterable[Sample]) -> dict[Cell, list[Sample]]:
         stored = by_cell(samples)

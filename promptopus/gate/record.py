@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from promptopus.core.samples import Cell, Run, Sample, Sampler
 from promptopus.gate.case_test import ENOUGH_TO_NAME, SUSPICIOUS_DROP, falls, next_size
-from promptopus.gate.edited_checks import without_either
+from promptopus.gate.edited_checks import without_old_forms
 from promptopus.gate.evidence import Evidence, Wants, answer_of, count_of, repeats_exactly
 from promptopus.gate.measures import compared_keys, measures_of
 from promptopus.gate.pairing import Pairing
@@ -38,6 +38,7 @@ def carry_on(
         ]
         is_new = name in restarted or _has_risen(evidence, own)
         changed.update(own if is_new else _changed_cases(evidence, own))
+    changed |= evidence.pairing.unspared
     _fill(evidence, cells, changed)
     repeat, spares = evidence.pairing.head.repeat, []
     rules = evidence.pairing.head.rules or {}
@@ -45,7 +46,9 @@ def carry_on(
     for cell in cells:
         fresh = [s for s in evidence.cells[cell].head[repeat:] if s.outcome in ("pass", "fail")]
         spares += [
-            replace(without_either(sample), number=repeat + place, cached=False, judge_usage=None)
+            replace(
+                without_old_forms(sample), number=repeat + place, cached=False, judge_usage=None
+            )
             for place, sample in enumerate(
                 [*fresh, *_earlier(evidence, cell, changed)][: max(0, room)]
             )
@@ -61,10 +64,15 @@ def first_record(run: Run, sampler: Sampler) -> list[Sample]:
 
 
 def _earlier(evidence: Evidence, cell: Cell, changed: Collection[Cell]) -> list[Sample]:
-    """The samples to carry on. One that this run replayed must not count twice."""
+    """The samples to carry on. One that this run replayed must not count twice.
+
+    An answer that always repeats has its verdict from the cache, though it is not cached itself.
+    """
     samples, kept = evidence.cells[cell], []
-    replayed = Counter(answer_of(sample) for sample in samples.head if sample.cached)
-    for sample in map(without_either, () if cell in changed else samples.record):
+    is_judged = any(score.family == "judge" for score in samples.head[0].scores.values())
+    is_copy = is_judged and repeats_exactly([samples.head[0], *samples.record])
+    replayed = Counter(answer_of(sample) for sample in samples.head if sample.cached or is_copy)
+    for sample in map(without_old_forms, () if cell in changed else samples.record):
         if len(sample.scores) == len(sample.case.graders) and sample.outcome in ("pass", "fail"):
             replayed[answer_of(sample)] -= 1
             kept += [sample] if replayed[answer_of(sample)] < 0 else []
@@ -72,7 +80,7 @@ def _earlier(evidence: Evidence, cell: Cell, changed: Collection[Cell]) -> list[
 
 
 def _has_risen(evidence: Evidence, cells: Sequence[Cell]) -> bool:
-    own = {cell: evidence.cells[cell] for cell in cells}
+    own = {cell: evidence.cells[cell] for cell in cells if cell not in evidence.pairing.unspared}
     measures = measures_of(own)
     looks = (look_at(m, lambda cell: (own[cell].record, own[cell].head)) for m in measures)
     return any(look.tails.better <= _COLUMN_ROSE and look.net_fall < 0 for look in looks)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from promptopus.core.samples import Cell, Sample, Sampler, Score
 from promptopus.core.secrets import was_redacted
 from promptopus.gate.check_matching import CheckMatcher
-from promptopus.gate.edited_checks import Edit, passes, scored
+from promptopus.gate.edited_checks import Edit
 from promptopus.gate.pairing import Pairing
 
 _JUDGED_AGAIN = 4  # Of each case. A whole record would cost twelve verdicts.
@@ -19,27 +19,23 @@ class Regraded:
     """By case, the keys of the checks that are new or changed."""
     replaced: dict[Cell, list[str]] = field(default_factory=dict)
     """The checks that expect the answer to a rewritten question. The record leaves them out."""
-    edits: dict[Cell, Edit] = field(default_factory=dict)
-    """Where the old answers passed a check, and fail the one in its place."""
+    edits: dict[Cell, list[Edit]] = field(default_factory=dict)
+    """The checks that took the place of others, and that the old answers fail."""
 
     def expects_another(self) -> set[str]:
         """The cases whose old answers were right, and no longer are."""
-        return {case for case, _ in (*self.edits, *self.replaced)}
+        edited = (c for c, edits in self.edits.items() if any(e.was_passing for e in edits))
+        return {case for case, _ in (*edited, *self.replaced)}
 
 
 def regrade(pairing: Pairing, sampler: Sampler | None, asks_judge_again: bool = False) -> Regraded:
     """Without a sampler, the record has no score for a check that changed."""
     result, places = Regraded(), list[tuple[Cell, int]]()
-    matcher, kept_places = CheckMatcher(pairing), dict[Cell, set[int]]()
+    matcher, kept_places = CheckMatcher(pairing, asks_judge_again), dict[Cell, set[int]]()
     for cell, stored in pairing.records.items():
         checks = matcher.checks(cell)
         kept = matcher.kept(cell, checks)
         kept_places[cell] = set(kept.values())
-        kept = {
-            k: place
-            for k, place in kept.items()
-            if not (asks_judge_again and checks[k].family == "judge")
-        }
         record = result.records[cell] = [_today(pairing.after[cell][0], s, kept) for s in stored]
         if changed := [key for key in checks if key not in kept]:
             result.changed[cell[0]] = changed
@@ -58,7 +54,7 @@ def regrade(pairing: Pairing, sampler: Sampler | None, asks_judge_again: bool = 
         if cell[0] in pairing.rewritten:
             _leave_out_replaced(cell, result)
         elif sampler:
-            _find_edit(cell, kept_places[cell], matcher, sampler, result)
+            _find_edits(cell, kept_places[cell], matcher, sampler, result)
     return result
 
 
@@ -71,39 +67,30 @@ def _leave_out_replaced(cell: Cell, result: Regraded) -> None:
             sample.scores = {key: s for key, s in sample.scores.items() if key not in unmet}
 
 
-def _find_edit(
+def _find_edits(
     cell: Cell, kept: Collection[int], matcher: CheckMatcher, sampler: Sampler, result: Regraded
 ) -> None:
     pairing, record = matcher.pairing, result.records[cell]
-    old, new = pairing.base_cases[cell[0]], pairing.head_cases[cell[0]]
+    old = pairing.base_cases[cell[0]]
     stored = [list(sample.scores.values()) for sample in pairing.records[cell]]
-    types = dict(
-        zip(matcher.checks(cell), (spec.get("type") for spec in new.graders), strict=False)
-    )
-    changed = [key for key in result.changed[cell[0]] if key in types]
-    failing = [k for k in changed if _mostly(False, (s.scores.get(k) for s in record))]
-    # An old check lives on in a new one of its type that the base passes.
-    met = {types[key] for key in changed} - {types[key] for key in failing}
-    held = [
-        place
-        for place, spec in enumerate(old.graders)
-        if place not in kept and spec.get("type") not in met
-        if _mostly(True, (scores[place] for scores in stored if place < len(scores)))
-    ]
-    if not (failing and held):
-        return
-    old_case = replace(old, id=new.id, graders=[old.graders[place] for place in held])
-    first = next(scores for scores in stored if scores)
-    is_alike = all(matcher.has_same_code(old.graders[place], first[place]) for place in held)
-    is_whole = not was_redacted([old.reference, old.source, old.vars, old_case.graders])
-    if not (is_alike and is_whole and sampler.can_grade(old_case)):
-        result.edits[cell] = Edit(failing, None)
-        return
-    result.edits[cell] = Edit(failing, old_case)
-    for index, (sample, scores) in enumerate(zip(record, stored, strict=True)):
-        if scores and not any(scores[place].error for place in held):
-            passed = all(scores[place].passed for place in held) or passes(sample, failing)
-            record[index] = scored(sample, passed)
+    changed = result.changed[cell[0]]
+    for key, places in matcher.old_forms(cell, kept, changed).items():
+        if not _mostly(False, (sample.scores.get(key) for sample in record)):
+            continue
+        olds = [[scores[p] for p in places if p < len(scores)] for scores in stored]
+        first = next((scores for scores in olds if len(scores) == len(places)), [])
+        specs = [old.graders[place] for place in places]
+        old_case = replace(old, id=cell[0], graders=specs)
+        can_run = (
+            all(map(matcher.has_same_code, specs, first))
+            and not was_redacted([old.reference, old.source, old.vars, specs])
+            and sampler.can_grade(old_case)
+        )
+        was_passing = _mostly(True, (score for scores in olds for score in scores))
+        edit = Edit(key, matcher.label(cell, key), old_case if can_run else None, was_passing)
+        result.edits.setdefault(cell, []).append(edit)
+        if can_run:
+            record[:] = map(edit.scored, record, olds)
 
 
 def _mostly(passed: bool, scores: Iterable[Score | None]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from promptopus.core.samples import Cell, Sample
 from promptopus.gate.case_test import Fall, falls
 from promptopus.gate.decision import ColumnDecision
-from promptopus.gate.edited_checks import without_either
+from promptopus.gate.edited_checks import OR_OLD_FORM, without_old_forms
 from promptopus.gate.evidence import CellSamples, Evidence, answer_of, count_of
 from promptopus.gate.measures import Measure, Sides, compared_keys, measures_of
 from promptopus.gate.pairing import is_same
@@ -139,8 +139,8 @@ def _base_summary(name: str, cells: Sequence[Cell], evidence: Evidence) -> Provi
         record = evidence.cells[cell].record
         results += (own := record[: len(evidence.pairing.results[cell])])
         count = count_of(own if cell in evidence.replayed else record, list(own[0].scores) or None)
-        rates += [count.rate] if count.total else []
-    summary = summarize(evidence.pairing.base_columns[name], list(map(without_either, results)))
+        rates += [count.rate] if count.total and cell not in evidence.pairing.unspared else []
+    summary = summarize(evidence.pairing.base_columns[name], list(map(without_old_forms, results)))
     return summary | {"casePassRate": fmean(rates)} if rates else summary
 
 
@@ -193,9 +193,8 @@ def _status(
     is_edited = (
         cell in regraded.edits or cell in regraded.replaced or cell[0] in pairing.asks_another
     )
-    is_fixed = (
-        now.passed and before.total and not (before.passed or is_edited or evidence.is_exempt(cell))
-    )
+    is_comparable = not (is_edited or evidence.is_exempt(cell) or cell in pairing.unspared)
+    is_fixed = now.passed and before.total and not before.passed and is_comparable
     return "fixed" if is_fixed else None, None
 
 
@@ -218,9 +217,10 @@ def _case_change(
         change["freshAfter"] = _tally(count)
     if fall and fall.key:
         change["check"] = fall.key
-    if fall and not pair.after.failed:
+    # The run's own results do not show why the old form of a check failed.
+    if fall and (not pair.after.failed or OR_OLD_FORM in (fall.key or "")):
         change["example"] = result_record(
-            without_either(next(s for s in fresh if count_of([s], keys).failed))
+            next(s for s in samples.head if count_of([s], keys).failed)
         )
     return change
 

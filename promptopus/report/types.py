@@ -334,7 +334,7 @@ class CaseChange(TypedDict):
     freshBefore: NotRequired[Tally]
     freshAfter: NotRequired[Tally]
     check: NotRequired[str]  # the key of the check that the tallies count, if not the whole case
-    example: NotRequired[RunResult]  # a fresh sample that failed, if none of the run's own did
+    example: NotRequired[RunResult]  # a sample that failed, if none of the run's own shows it
 
 
 class ScoreChange(TypedDict):

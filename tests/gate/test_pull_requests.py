@@ -108,6 +108,15 @@ PULL_REQUESTS = {
     "extends a grader's helper to citations, and breaks 12 answers": (
         PLUGIN, {"files": rules("'good' in text and 'cite' in text"), "system": broken(range(12)) + " cite"}, UNKNOWN, "weakened", "old form cannot be run",
     ),
+    "makes a grader's helper stricter, and breaks every noisy answer": (
+        replace(PLUGIN, system="noisy"), {"files": rules("'cite' in text"), "system": "noisy break=all"}, UNKNOWN, "weakened",
+    ),
+    "tightens a check, adds an easy one of its type, and breaks every answer": (
+        PLAIN, {"graders": [{"type": "regex", "pattern": "good.*cite"}, GOOD | {"value": "answer"}], "system": "break=all"}, REGRESSION, 'missing "good"',
+    ),
+    "tightens one check for later, and follows an edit of another": (
+        Commit(graders=[GOOD, holds("answer")]), {"graders": [GOOD | {"value": "fine"}, holds("answer", "cite")], "system": "say=fine"}, FINE,
+    ),
     "only makes a grader's helper stricter": (PLUGIN, {"files": rules("'cite' in text")}, FINE, "weakened", "newly-failing"),
     "changes the expected answers, and gives neither the old nor the new": (POLICY, {"cases": expecting("fine"), "system": "break=all"}, REGRESSION),
     "replaces every case and breaks them, beside a check that always fails": (

@@ -167,3 +167,28 @@ def test_errors_of_the_base_do_not_excuse_a_fall(helpdesk):
     for setup in base["setups"].values():
         setup["systemPrompt"] = f"crash={half}"
     assert exit_code(run(helpdesk, replace(commit, system=f"break={half}"), base)[0]) == 3
+
+
+def test_spares_that_only_passing_cases_got_show_no_improvement(helpdesk):
+    """As 1.0.0 stored them."""
+    commit = Commit("noisy keep=0.6", cases=questions(60), top={"gate": {"spareSamples": 12}})
+    base, _ = push(helpdesk, commit)
+    passed = {r["caseId"] for r in base["results"] if r["graderResults"][0]["passed"]}
+    base["spares"] = [
+        spare | {"sample": 2000 + spare["sample"]}
+        for spare in base["spares"]
+        if spare["caseId"] in passed
+    ]
+    gate = run(helpdesk, commit, base)[0]["gate"]
+    assert (gate["verdict"], "fixed" in {one["status"] for one in gate["cases"]}) == (
+        "no-regression",
+        False,
+    )
+
+
+def test_tightening_a_check_of_a_noisy_application_is_rarely_red(helpdesk):
+    commit, codes = Commit("noisy keep=0.7"), []
+    for _ in range(6):
+        tightened = replace(commit, graders=[GOOD | {"value": "good cite"}])
+        codes.append(exit_code(run(helpdesk, tightened, push(helpdesk, commit)[0])[0]))
+    assert codes.count(0) >= 5
