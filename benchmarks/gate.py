@@ -17,6 +17,7 @@ from promptopus.core.messages import Answer, Message, Request
 from promptopus.core.samples import Column, Run, Sample, Score, Stage
 from promptopus.core.spec import Spec
 from promptopus.core.suites import Case
+from promptopus.gate.estimate import SimulatedSampler
 from promptopus.gate.record import LENGTH
 from promptopus.gate.verdict import GateOptions, gate_run
 
@@ -36,7 +37,7 @@ class Setting(NamedTuple):
 
 
 @dataclass
-class World:
+class World(SimulatedSampler):
     """Stands in for the models. A version of the system is known by its system prompt."""
 
     setting: Setting
@@ -96,26 +97,6 @@ class World:
         return Sample(
             sample.case, sample.column, sample.request, sample.number, [answer], False, scores
         )
-
-    def can_grade(self, case: Case) -> bool:
-        return False
-
-    def skip_cached_before(self, time: float) -> None:
-        pass
-
-    def can_ask(self, column: Column) -> bool:
-        return True
-
-    def regrade(self, samples: Sequence[Sample]) -> list[Sample]:
-        return list(samples)
-
-    time = regrade
-
-    def repriced(self, sample: Sample, discounts: bool = True) -> Sample:
-        return sample
-
-    def stopped_early(self) -> None:
-        return None
 
 
 def pull_request(world: World, base: Run | None = None, **change: object) -> bool:

@@ -73,7 +73,32 @@ def _largest(evidence: Evidence, is_compared: bool, as_baseline: bool) -> Counte
     return largest
 
 
-class _RecordSampler:
+class SimulatedSampler:
+    """What a `Sampler` needs besides `draw`, if its answers are made up."""
+
+    def regrade(self, samples: Sequence[Sample]) -> list[Sample]:
+        return list(samples)
+
+    def time(self, samples: Sequence[Sample]) -> list[Sample]:
+        return list(samples)
+
+    def can_grade(self, case: Case) -> bool:
+        return False
+
+    def skip_cached_before(self, time: float) -> None:
+        pass
+
+    def can_ask(self, column: Column) -> bool:
+        return True
+
+    def repriced(self, sample: Sample, discounts: bool = True) -> Sample:
+        return sample
+
+    def stopped_early(self) -> None:
+        return None
+
+
+class _RecordSampler(SimulatedSampler):
     """Answers each case as a sample of its record did. One with no record is taken to be noisy."""
 
     def __init__(self, pairing: Pairing) -> None:
@@ -107,21 +132,3 @@ class _RecordSampler:
             for old, new in zip(samples, graded, strict=True)
         )
         return graded
-
-    def time(self, samples: Sequence[Sample]) -> list[Sample]:
-        return list(samples)
-
-    def can_grade(self, case: Case) -> bool:
-        return False
-
-    def skip_cached_before(self, time: float) -> None:
-        pass
-
-    def can_ask(self, column: Column) -> bool:
-        return True
-
-    def repriced(self, sample: Sample, discounts: bool = True) -> Sample:
-        return sample
-
-    def stopped_early(self) -> None:
-        return None
