@@ -18,8 +18,9 @@ from promptopus.core.samples import Column, Run, Sample, Score, Stage
 from promptopus.core.spec import Spec
 from promptopus.core.suites import Case
 from promptopus.gate.estimate import SimulatedSampler
+from promptopus.gate.options import GateOptions
 from promptopus.gate.record import LENGTH
-from promptopus.gate.verdict import GateOptions, gate_run
+from promptopus.gate.verdict import gate_run
 
 # Out of ten cases: the chance that a sample of each passes.
 USUAL = (0.99,) * 7 + (0.8,) * 2 + (0.3,)

@@ -10,10 +10,8 @@ from promptopus.core.errors import ConfigError
 from promptopus.core.samples import Run
 from promptopus.core.spec import Spec
 from promptopus.core.suites import EvalSuite, Plugins
-from promptopus.gate.freshness import without_stale_answers
 from promptopus.gate.latency import with_fresh_latency
-from promptopus.gate.record import first_record
-from promptopus.gate.verdict import GateOptions, gate_run, has_gate
+from promptopus.gate.options import GateOptions, has_gate
 from promptopus.graders import check_built_in
 from promptopus.report.build import empty_run, report_of, with_gate, with_spares
 from promptopus.report.records import result_record
@@ -96,6 +94,8 @@ def evaluate(
             run.samples = with_fresh_latency(run.samples, runner)
         run.partial = runner.stopped_early()
         if shard and gating.as_baseline:
+            from promptopus.gate.record import first_record
+
             run.spares = runner.room.admitted_spares(first_record(run, runner))
             run.partial = runner.stopped_early()
         elif is_gated and not shard:
@@ -142,12 +142,13 @@ def gate_merged(
 
 def gate_stored(report: Report) -> Report:
     """With the verdict of its own hard rules, if it has any."""
-    run = _whole_run(report)
-    return with_gate(unpacked(report), gate_run(run, None, None).gate) if has_gate(run) else report
+    return compare_reports(None, report) if has_gate(_whole_run(report)) else report
 
 
 def compare_reports(base: Report | None, head: Report, accept: str | None = None) -> Report:
     """`head` with a verdict from stored results alone. Suspects stay unconfirmed."""
+    from promptopus.gate.verdict import gate_run
+
     baseline = _whole_run(base) if base else None
     gated = gate_run(_whole_run(head), baseline, None, GateOptions(accept=accept))
     return with_gate(unpacked(head), gated.gate)
@@ -162,6 +163,10 @@ def _unanswered_run(suite: EvalSuite, runner: Runner, shard: Shard | None) -> Ru
 
 
 def _gate_live(run: Run, base: Run | None, runner: Runner, gating: GateOptions) -> GateResult:
+    # A plain run does not pay for these imports.
+    from promptopus.gate.freshness import without_stale_answers
+    from promptopus.gate.verdict import gate_run
+
     if base and gating.as_baseline and not run.why_not_evaluated():
         run.samples = without_stale_answers(run, base, runner)
     gate, spares = gate_run(run, base, runner, gating)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from promptopus.core.messages import total
 from promptopus.core.suites import EvalSuite
 from promptopus.core.text import log_line
-from promptopus.gate.verdict import GateOptions
+from promptopus.gate.options import GateOptions
 from promptopus.render.metrics import format_value
 from promptopus.report.build import empty_run
 from promptopus.report.restore import restore_run

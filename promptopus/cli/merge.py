@@ -9,7 +9,7 @@ from promptopus.cli import options as opt
 from promptopus.cli.project import open_project
 from promptopus.cli.running import Outputs, run_and_exit
 from promptopus.core.suites import EvalSuite
-from promptopus.gate.verdict import GateOptions
+from promptopus.gate.options import GateOptions
 from promptopus.library import gate_merged, gate_stored
 from promptopus.report.shards import merge_reports
 from promptopus.report.storage import read_report

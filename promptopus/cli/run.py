@@ -9,7 +9,7 @@ from promptopus.cli import options as opt
 from promptopus.cli.estimate import print_estimate
 from promptopus.cli.project import current_commit, open_project
 from promptopus.cli.running import Outputs, run_and_exit
-from promptopus.gate.verdict import GateOptions
+from promptopus.gate.options import GateOptions
 from promptopus.library import evaluate
 from promptopus.report.storage import read_report
 from promptopus.report.types import Report

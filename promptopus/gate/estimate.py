@@ -13,11 +13,12 @@ from promptopus.gate.case_test import sample_budget
 from promptopus.gate.evidence import Evidence, repeats_exactly
 from promptopus.gate.gaps import TRIES_AFTER_AN_ERROR
 from promptopus.gate.latency import most_timed
+from promptopus.gate.options import GateOptions
 from promptopus.gate.pairing import Pairing
 from promptopus.gate.record import FIRST_LENGTH
 from promptopus.gate.rules import is_gated, limits_for
 from promptopus.gate.suite_test import FRESH_LOOKS, LOOKS
-from promptopus.gate.verdict import GateOptions, gate_run
+from promptopus.gate.verdict import gate_run
 
 _MOST_TRIALS, _SAMPLES_IN_ALL_TRIALS = 20, 2000
 _PASS = Score("", "deterministic", 1, True, "")

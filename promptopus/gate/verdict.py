@@ -1,6 +1,6 @@
 """The gate's verdict on a run, and the record that it leaves for the next."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from promptopus.core.samples import Run, Sample, Sampler, by_cell
@@ -11,6 +11,7 @@ from promptopus.gate.conclusion import conclude
 from promptopus.gate.evidence import Evidence
 from promptopus.gate.findings import Findings
 from promptopus.gate.freshness import has_judge_drifted
+from promptopus.gate.options import GateOptions
 from promptopus.gate.pairing import Pairing
 from promptopus.gate.record import carry_on
 from promptopus.gate.regrading import Regraded, regrade
@@ -21,22 +22,10 @@ from promptopus.report.types import AcceptedCase, GateResult
 _JUDGE_DRIFTED = "The judge now scores the baseline's own answers lower, so it graded them again."
 
 
-@dataclass(frozen=True)
-class GateOptions:
-    as_baseline: bool = False
-    """A run of the base branch: any fall against the record counts, and the record goes on."""
-    accept: str | None = None
-    """The reason to let a regression through."""
-
-
 class Gated(NamedTuple):
     gate: GateResult
     spares: list[Sample]
     """With the run's own samples, its record. Empty unless it is a baseline."""
-
-
-def has_gate(run: Run) -> bool:
-    return run.rules is not None or any(case.critical for case in run.cases)
 
 
 def gate_run(

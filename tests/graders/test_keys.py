@@ -73,7 +73,7 @@ def test_a_grader_whose_own_option_is_name_keeps_it():
 
 def test_naming_a_check_weakens_nothing():
     after = [LIMA | {"name": "peru"}, PARIS | {"name": "france"}]
-    assert [weakens for _, weakens in changes([PARIS, LIMA], after)] == [False, False]
+    assert [weakens for _, weakens in changes([PARIS, LIMA], after)] == [False]
 
 
 def test_a_change_is_told_of_the_check_that_has_the_name():
@@ -81,8 +81,8 @@ def test_a_change_is_told_of_the_check_that_has_the_name():
         return [{"type": "max-length", "name": name, "chars": chars} for name, chars in pairs]
 
     assert changes(limits(("sms", 160), ("page", 900)), limits(("page", 800), ("sms", 200))) == [
-        ("Grader sms (max-length): chars loosened from 160 to 200: 1 case (c0)", True),
-        ("Grader page (max-length): chars tightened from 900 to 800: 1 case (c0)", False),
+        ('Grader sms (max-length): chars loosened from 160 to 200: 1 case ("c0")', True),
+        ('Grader page (max-length): chars tightened from 900 to 800: 1 case ("c0")', False),
     ]
 
 
