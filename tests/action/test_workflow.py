@@ -92,7 +92,8 @@ def test_shards_in_a_matrix_end_in_one_comment(act, image, github, events, model
     }
     write_quiz(model)
     done = act(events.push(), jobs)
-    assert done.returncode == 0 and len(model.requests) == 4, done.stdout
+    # Each case once in its shard, and once more in the merge, to start its record.
+    assert done.returncode == 0 and len(model.requests) == 8, done.stdout
     write_quiz(model, "Forget peru.")
     expect(act(events.pull_request(), jobs), github, False, "Regression", "4 cases", "`peru`")
 
