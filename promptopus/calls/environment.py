@@ -13,7 +13,7 @@ from promptopus.core.text import digest
 from promptopus.plugins.reads import names_in
 
 # They differ between two jobs or two terminals, and are no setting of an application.
-_OF_THE_SESSION = re.compile(
+_OF_THE_JOB = re.compile(
     r"(GITHUB|RUNNER|ACTIONS|CI|GITLAB|BUILDKITE|CIRCLE|PYTEST|PROMPTOPUS|SSH|XDG|DBUS|SYSTEMD"
     r"|TERM|ITERM|TMUX|KITTY|WT|VSCODE|GNOME|MEMORY_PRESSURE)(_.*)?"
     r"|(BUILD|JOB|RUN|INVOCATION)_(ID|NUMBER|URL|TAG)|JOURNAL_STREAM|ImageVersion|WINDOWID"
@@ -31,7 +31,7 @@ def variable_state(name: str, value: str | None, root: Path) -> str | None:
 
 def environment_state(environment: Mapping[str, str], root: Path) -> str:
     """For code that gets all the variables at once, and so may use any."""
-    names = sorted(name for name in environment if not _OF_THE_SESSION.fullmatch(name))
+    names = sorted(name for name in environment if not _OF_THE_JOB.fullmatch(name))
     return digest([(name, variable_state(name, environment[name], root)) for name in names])
 
 
