@@ -142,16 +142,20 @@ def gate_merged(
 
 def gate_stored(report: Report) -> Report:
     """With the verdict of its own hard rules, if it has any."""
-    return compare_reports(None, report) if has_gate(_whole_run(report)) else report
+    run = _whole_run(report)
+    return _gate_offline(report, run, None, None) if has_gate(run) else report
 
 
 def compare_reports(base: Report | None, head: Report, accept: str | None = None) -> Report:
     """`head` with a verdict from stored results alone. Suspects stay unconfirmed."""
+    baseline = _whole_run(base) if base else None
+    return _gate_offline(head, _whole_run(head), baseline, accept)
+
+
+def _gate_offline(report: Report, run: Run, base: Run | None, accept: str | None) -> Report:
     from promptopus.gate.verdict import gate_run
 
-    baseline = _whole_run(base) if base else None
-    gated = gate_run(_whole_run(head), baseline, None, GateOptions(accept=accept))
-    return with_gate(unpacked(head), gated.gate)
+    return with_gate(unpacked(report), gate_run(run, base, None, GateOptions(accept=accept)).gate)
 
 
 def _unanswered_run(suite: EvalSuite, runner: Runner, shard: Shard | None) -> Run:

@@ -82,7 +82,7 @@ def _latency_growth(
 def _mean_costs(cells: Sequence[Cell], evidence: Evidence) -> Iterator[float | None]:
     """Of the base and of the head, at today's prices. A vendor's prompt cache is luck."""
     pairing, sampler = evidence.pairing, evidence.sampler
-    base = [s for cell in cells for s in evidence.cells[cell].record[: len(pairing.results[cell])]]
+    base = [s for cell in cells for s in evidence.baseline_results(cell)]
     head = [sample for cell in cells for sample in pairing.after[cell]]
     # Another model's stored cost keeps its discounts, so then both sides do.
     discounts = base[0].column.model != head[0].column.model

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from promptopus.core.text import plural, shorten, to_json
+from promptopus.gate.check_matching import has_same_name
 from promptopus.gate.findings import quoted
 from promptopus.gate.pairing import Pairing, is_same
 from promptopus.gate.rules import is_gated, limits_for
@@ -153,7 +154,7 @@ def _grader_changes(
     added = [spec for spec in after if spec not in before]
     removed = [spec for spec in before if spec not in after]
     # A check that kept its name, or all but its name, is surely the same one.
-    for is_alike in (_has_same_name, _differs_only_in_name, lambda old, new: True):
+    for is_alike in (has_same_name, _differs_only_in_name, lambda old, new: True):
         for old in list(removed):
             alike = (s for s in added if s.get("type") == old.get("type") and is_alike(old, s))
             if (new := next(alike, None)) is not None:
@@ -169,10 +170,6 @@ def _grader_changes(
     yield from (_CaseChange(f"Grader {spec.get('type')} was added", "harmless") for spec in added)
 
 
-def _has_same_name(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
-    return "name" in old and old["name"] == new.get("name")
-
-
 def _differs_only_in_name(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
     return {**old, "name": None} == {**new, "name": None}
 
@@ -182,7 +179,7 @@ def _option_changes(
 ) -> Iterator[_CaseChange]:
     grader = str(old.get("type"))
     options = grader_options(grader)
-    if _has_same_name(old, new) and new["name"] in labels:
+    if has_same_name(old, new) and new["name"] in labels:
         grader = f"{new['name']} ({grader})"
     for key in dict.fromkeys((*old, *new)):
         was, now = (spec.get(key, options.defaults.get(key)) for spec in (old, new))

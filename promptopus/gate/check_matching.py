@@ -98,6 +98,10 @@ class CheckMatcher:
         return self._identities[id(graders)]
 
 
+def has_same_name(old: Mapping[str, object], new: Mapping[str, object]) -> bool:
+    return "name" in old and old["name"] == new.get("name")
+
+
 def _without_label(spec: Grader) -> list[tuple[str, object]]:
     is_label = grader_options(str(spec.get("type"))).name_is_label
     return sorted((key, value) for key, value in spec.items() if key != "name" or not is_label)
@@ -110,5 +114,4 @@ def _likeness(old: Grader, new: Grader) -> float:
     texts = (
         " ".join(str(v) for k, v in one.items() if k != "type")[:_COMPARED] for one in (old, new)
     )
-    is_named_alike = "name" in old and old["name"] == new.get("name")
-    return ratio(*texts) + 20 * (old.get("type") == new.get("type")) + 200 * is_named_alike
+    return ratio(*texts) + 20 * (old.get("type") == new.get("type")) + 200 * has_same_name(old, new)

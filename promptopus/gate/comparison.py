@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from promptopus.core.samples import Cell
 from promptopus.gate.decision import ColumnDecision, decide
-from promptopus.gate.evidence import Evidence
+from promptopus.gate.evidence import CellSamples, Evidence
 from promptopus.gate.explanation import explain, sensitivity
 from promptopus.gate.findings import Findings, about
 from promptopus.gate.gaps import (
@@ -18,9 +18,9 @@ from promptopus.gate.measures import measures_of
 from promptopus.gate.regrading import Regraded
 from promptopus.gate.rules import accepted_cases
 from promptopus.gate.suite_test import look_at
-from promptopus.gate.tables import case_changes, column_comparison
+from promptopus.gate.tables import case_changes, column_comparison, score_changes
 from promptopus.gate.unpaired import check_unpaired
-from promptopus.report.types import CaseChange, ColumnComparison
+from promptopus.report.types import CaseChange, ColumnComparison, ScoreChange
 
 _DRIFT_NOTED = 0.005
 
@@ -29,6 +29,7 @@ _DRIFT_NOTED = 0.005
 class Comparison:
     columns: list[ColumnComparison]
     cases: list[CaseChange]
+    scores: list[ScoreChange]
     is_empty: bool
     fallen: list[str]
     """The columns that fell as a whole."""
@@ -65,8 +66,9 @@ def compare(
     # A run of the base branch must fail in a way that lets it become the next baseline.
     if evidence.sampler and not evidence.asks_base:
         findings.regressions, findings.doubts = findings.regressions + findings.doubts, []
+    measures = {name: measures_of(_with_records(name, evidence)) for name in cells}
     columns: list[ColumnComparison] = [
-        column_comparison(name, decisions[name], evidence, name in gated)
+        column_comparison(name, decisions[name], measures[name], evidence, name in gated)
         | {"isRegraded": bool(regraded.changed and evidence.sampler), "drifted": name in drifted}
         for name in cells
     ]
@@ -78,7 +80,17 @@ def compare(
     if not (is_empty or findings.regressions or (is_certain and evidence.sampler)):
         findings.notes += sensitivity(columns, gated_cells, evidence)
     cases = case_changes(decisions, evidence, regraded, broken_new)
-    return Comparison(columns, cases, is_empty, [n for n in watched if decisions[n].fallen])
+    scores = [
+        change
+        for name in pairing.base_columns
+        for change in score_changes(name, measures[name], evidence)
+    ]
+    fallen = [name for name in watched if decisions[name].fallen]
+    return Comparison(columns, cases, scores, is_empty, fallen)
+
+
+def _with_records(name: str, evidence: Evidence) -> dict[Cell, CellSamples]:
+    return {cell: own for cell, own in evidence.cells.items() if cell[1] == name and own.record}
 
 
 def _decided(
@@ -106,8 +118,7 @@ def _check_unchanged(name: str, cells: list[Cell], evidence: Evidence, findings:
         and evidence.is_exempt(cell)
         and cell not in evidence.replayed
     }
-    repeat = evidence.pairing.head.repeat
-    look = look_at(measures_of(own)[0], lambda cell: (own[cell].record, own[cell].head[:repeat]))
+    look = look_at(measures_of(own)[0], evidence.against_record(evidence.pairing.head.repeat))
     if has_drifted := look.tails.worse <= _DRIFT_NOTED and look.net_fall > 0:
         clause = (
             f"the base fell too: the same requests to the same model passed {look.before:.0%} then "

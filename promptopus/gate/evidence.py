@@ -1,6 +1,6 @@
 """The samples of both sides that the gate has, and drawing more of them."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Literal
@@ -18,6 +18,8 @@ Side = Literal["head", "base", "base-settings"]
 """`base` is the baseline's request. `base-settings` is this run's question, asked its way."""
 Wants = dict[tuple[Cell, Side], int]
 """How many samples each should have in all."""
+Sides = Callable[[Cell], tuple[Sequence[Sample], Sequence[Sample]]]
+"""The samples of the base and of the head that a test may use."""
 
 # Sample numbers are part of the cache key. These ranges keep the kinds of sample apart.
 _FIRST_FRESH, _NUMBERS_A_RANGE = 1000, 1000
@@ -89,6 +91,14 @@ class Evidence:
         self._is_redacted = cache(lambda cell: was_redacted(_asked(self._base_request(cell))))
         self.replayed = self._replayed()
         """The cells whose answers are the baseline's own, from the cache."""
+
+    def against_record(self, size: int | None = None) -> Sides:
+        """Each cell's record, and the first `size` samples of the head, or all of them."""
+        return lambda cell: (self.cells[cell].record, self.cells[cell].head[:size])
+
+    def baseline_results(self, cell: Cell) -> list[Sample]:
+        """The samples of the baseline's own run, under this run's checks."""
+        return self.cells[cell].record[: len(self.pairing.results[cell])]
 
     def is_exempt(self, cell: Cell) -> bool:
         """Whether no difference in it can be this change's doing."""

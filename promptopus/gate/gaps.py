@@ -59,12 +59,13 @@ def check_old_forms(
         for edit in (edit for edit in regraded.edits.get(cell, ()) if edit.was_passing):
             now = count_of(samples.head, [edit.key])
             if edit.old_case:
-                errored += (
-                    [cell] if now.total and not count_of(samples.head, [edit.either]).total else []
-                )
+                if now.total and not count_of(samples.head, [edit.either]).total:
+                    errored.append(cell)
             elif _has_new_answer(samples) and not count_of(samples.record, [edit.key]).passed:
-                gains += now.passed > 0
-                untested += [cell] if now.total and not now.passed else []
+                if now.passed:
+                    gains += 1
+                elif now.total:
+                    untested.append(cell)
     if errored:
         findings.unknowns.append(
             f"The old form of an edited check gave errors on {named(errored)}."

@@ -1,19 +1,16 @@
 """What a column is tested on: whole cases, each check that its cases share, and each score."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
 from promptopus.core.samples import Cell, Sample
-from promptopus.gate.evidence import CellSamples, count_of
+from promptopus.gate.evidence import CellSamples, Sides, count_of
 from promptopus.gate.statistics import Pair
 
 FEWEST_SHARING = 3
-
-Sides = Callable[[Cell], tuple[Sequence[Sample], Sequence[Sample]]]
-"""The samples of the base and of the head that a test may use."""
 
 
 @dataclass

@@ -82,7 +82,7 @@ def _earlier(evidence: Evidence, cell: Cell, changed: Collection[Cell]) -> list[
 def _has_risen(evidence: Evidence, cells: Sequence[Cell]) -> bool:
     own = {cell: evidence.cells[cell] for cell in cells if cell not in evidence.pairing.unspared}
     measures = measures_of(own)
-    looks = (look_at(m, lambda cell: (own[cell].record, own[cell].head)) for m in measures)
+    looks = (look_at(m, evidence.against_record()) for m in measures)
     return any(look.tails.better <= _COLUMN_ROSE and look.net_fall < 0 for look in looks)
 
 

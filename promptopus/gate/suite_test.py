@@ -10,8 +10,8 @@ from statistics import fmean
 from typing import Literal
 
 from promptopus.core.samples import Cell, Sample
-from promptopus.gate.evidence import Evidence, Wants, count_of, repeats_exactly
-from promptopus.gate.measures import Measure, Sides, ever_passed
+from promptopus.gate.evidence import Evidence, Sides, Wants, count_of, repeats_exactly
+from promptopus.gate.measures import Measure, ever_passed
 from promptopus.gate.rules import limits_for
 from promptopus.gate.statistics import Tails, likelihood_ratio, net_fall, score_test, suite_test
 

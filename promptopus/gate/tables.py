@@ -8,8 +8,8 @@ from promptopus.core.samples import Cell, Sample
 from promptopus.gate.case_test import Fall, falls
 from promptopus.gate.decision import ColumnDecision
 from promptopus.gate.edited_checks import OR_OLD_FORM, without_old_forms
-from promptopus.gate.evidence import CellSamples, Evidence, answer_of, count_of
-from promptopus.gate.measures import Measure, Sides, compared_keys, measures_of
+from promptopus.gate.evidence import CellSamples, Evidence, Sides, answer_of, count_of
+from promptopus.gate.measures import Measure, compared_keys
 from promptopus.gate.pairing import is_same
 from promptopus.gate.regrading import Regraded
 from promptopus.gate.statistics import LEAST_POINTS_LOST, Count, Pair, detectable_drop
@@ -34,14 +34,16 @@ _STATUSES: dict[str, ChangeStatus] = {"broken": "broken", "drifted": "drifted", 
 
 
 def column_comparison(
-    name: str, decision: ColumnDecision, evidence: Evidence, is_gated: bool
+    name: str,
+    decision: ColumnDecision,
+    measures: Sequence[Measure],
+    evidence: Evidence,
+    is_gated: bool,
 ) -> ColumnComparison:
     pairing, whole = evidence.pairing, decision.tests[0]
-    cells = _compared(name, evidence)
-    measures = measures_of(cells)
     # A suspect has more samples because it failed, so only those that every case has are fair.
     size = min(test.look.size for test in decision.fallen or [whole])
-    sides = _sides(cells, max(size, pairing.head.repeat))
+    sides = evidence.against_record(max(size, pairing.head.repeat))
     pairs = measures[0].pairs(sides)
     has_risen = whole.look.tails.better <= _BETTER_LEVEL and whole.look.net_fall < 0
     return {
@@ -77,19 +79,17 @@ def case_changes(
     return [change for _, change in sorted(ranked, key=lambda item: item[0])]
 
 
-def score_changes(evidence: Evidence) -> Iterator[ScoreChange]:
-    """The largest of each column, falls first."""
-    for name in evidence.pairing.base_columns:
-        cells = _compared(name, evidence)
-        found: list[ScoreChange] = []
-        for measure in (one for one in measures_of(cells) if one.kind == "score"):
-            for cell, sides in measure.scores(_sides(cells, None)).items():
-                before, after = map(fmean, sides)
-                if abs(after - before) >= _NOTABLE_SCORE_CHANGE and cell not in evidence.replayed:
-                    names: Any = {"caseId": cell[0], "providerName": name, "check": measure.label}
-                    found.append(names | {"before": before, "after": after})
-        found.sort(key=lambda one: -abs(one["after"] - one["before"]))
-        yield from sorted(found[:_SCORE_CHANGES_KEPT], key=lambda one: one["after"] - one["before"])
+def score_changes(name: str, measures: Sequence[Measure], evidence: Evidence) -> list[ScoreChange]:
+    """The largest of a column, falls first."""
+    found: list[ScoreChange] = []
+    for measure in (one for one in measures if one.kind == "score"):
+        for cell, sides in measure.scores(evidence.against_record()).items():
+            before, after = map(fmean, sides)
+            if abs(after - before) >= _NOTABLE_SCORE_CHANGE and cell not in evidence.replayed:
+                names: Any = {"caseId": cell[0], "providerName": name, "check": measure.label}
+                found.append(names | {"before": before, "after": after})
+    found.sort(key=lambda one: -abs(one["after"] - one["before"]))
+    return sorted(found[:_SCORE_CHANGES_KEPT], key=lambda one: one["after"] - one["before"])
 
 
 def baseline_answers(evidence: Evidence) -> Iterator[BaselineAnswer]:
@@ -124,20 +124,12 @@ def _failed_checks(sample: Sample) -> int:
     return len(sample.case.graders) - sum(score.passed for score in sample.scores.values())
 
 
-def _compared(name: str, evidence: Evidence) -> dict[Cell, CellSamples]:
-    return {cell: own for cell, own in evidence.cells.items() if cell[1] == name and own.record}
-
-
-def _sides(cells: Mapping[Cell, CellSamples], size: int | None) -> Sides:
-    return lambda cell: (cells[cell].record, cells[cell].head[:size])
-
-
 def _base_summary(name: str, cells: Sequence[Cell], evidence: Evidence) -> ProviderSummary:
     """Of the baseline's own run, but with the record's share of passing cases, as tested."""
     results, rates = [], []
     for cell in cells:
         record = evidence.cells[cell].record
-        results += (own := record[: len(evidence.pairing.results[cell])])
+        results += (own := evidence.baseline_results(cell))
         count = count_of(own if cell in evidence.replayed else record, list(own[0].scores) or None)
         rates += [count.rate] if count.total and cell not in evidence.pairing.unspared else []
     summary = summarize(evidence.pairing.base_columns[name], list(map(without_old_forms, results)))

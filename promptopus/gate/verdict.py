@@ -16,7 +16,7 @@ from promptopus.gate.pairing import Pairing
 from promptopus.gate.record import carry_on
 from promptopus.gate.regrading import Regraded, regrade
 from promptopus.gate.rules import accepted_cases, check_outcomes, is_gated
-from promptopus.gate.tables import baseline_answers, score_changes
+from promptopus.gate.tables import baseline_answers
 from promptopus.report.types import AcceptedCase, GateResult
 
 _JUDGE_DRIFTED = "The judge now scores the baseline's own answers lower, so it graded them again."
@@ -101,7 +101,7 @@ def _add_comparison(
         gate["baseline"]["commit"] = base.commit
     gate["columns"], gate["cases"] = comparison.columns, comparison.cases
     gate["baselineAnswers"] = list(baseline_answers(evidence))
-    gate["scoreChanges"] = list(score_changes(evidence))
+    gate["scoreChanges"] = comparison.scores
     changes = gate["suiteChanges"] = suite_changes(evidence.pairing, regraded.expects_another())
     if findings.regressions:
         gate["verdict"] = "regression"
